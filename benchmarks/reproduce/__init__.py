@@ -1,0 +1,1 @@
+"""The studies behind docs/results.md. Each keeps finished fits under results/ and resumes."""

@@ -1,0 +1,1 @@
+"""Who interacted with what: the arrays, their readers and their splits."""

@@ -1,0 +1,1 @@
+"""Operators on the user-item graph, the quantum walk among them."""

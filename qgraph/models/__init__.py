@@ -1,0 +1,1 @@
+"""The recommenders, each a way from interactions to a scorer."""

@@ -1,0 +1,70 @@
+"""A recommender to and from its file. docs/model-file.md describes the contents."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from qgraph.graph.adjacency import normalise
+from qgraph.graph.sparse import Sparse
+from qgraph.models.scorers import Filter, ItemWeights, Popularity, Vectors
+from qgraph.models.task import Outcome
+from qgraph.recommender import Recommender
+from recbase.archive import Arrays, expect, expect_ids, expect_shapes, read_archive, write_archive
+from recbase.files import PathLike
+
+KIND = "qgraph model"
+SCORERS: dict[str, tuple[Any, dict[str, str]]] = {  # the axes of each array
+    "vectors": (Vectors, {"user": "users width", "item": "items width"}),
+    "item_weights": (ItemWeights, {"weights": "items items"}),
+    "filter": (Filter, {"scale": "items", "vectors": "items rank", "gains": "rank", "series": "terms"}),
+    "popularity": (Popularity, {"counts": "items"}),
+}
+
+
+def save(model: Recommender, path: PathLike) -> None:
+    scorer = model.outcome.scorer
+    kind = next(kind for kind, (type_, _) in SCORERS.items() if isinstance(scorer, type_))
+    arrays = {name: getattr(scorer, name) for name in SCORERS[kind][1]}
+    for name, matrix in (("train", model.train), ("valid", model.seen - model.train)):
+        arrays |= {f"{name}_starts": matrix.indptr, f"{name}_items": matrix.indices.astype("i4")}
+    content = {
+        "model": model.name,
+        "scorer": kind,
+        "settings": model.settings,
+        "notes": model.outcome.notes,
+        "log": model.log.to_dict("list"),
+        "users": model.users.ids.tolist(),
+        "items": model.items.ids.tolist(),
+        "titles": None if model.titles is None else model.titles.to_numpy(object, na_value=None),
+    }
+    write_archive(path, KIND, content, arrays)
+
+
+def load(path: PathLike) -> Recommender:
+    """Open a file that `Recommender.save` wrote. Nothing in it is ever run."""
+    return read_archive(path, KIND, _build)
+
+
+def _build(content: Any, arrays: Arrays) -> Recommender:
+    users, items = expect_ids("user", content["users"]), expect_ids("item", content["items"])
+
+    def matrix(name: str) -> csr_array:
+        columns, starts = arrays[f"{name}_items"], arrays[f"{name}_starts"]
+        ones = csr_array((np.ones(len(columns), np.float32), columns, starts), (len(users), len(items)))
+        ones.check_format()
+        return ones
+
+    train, (scorer, axes) = matrix("train"), SCORERS[content["scorer"]]
+    expect_shapes(arrays, axes, users=len(users), items=len(items))
+    parts = [jax.device_put(arrays[name].astype(np.float32, copy=False)) for name in axes]
+    if scorer is Filter:
+        expect(len(arrays["series"]) != 1 and (arrays["scale"] > 0).all(), "an unusable filter")
+        parts.append(Sparse.of(normalise(train)) if len(arrays["series"]) else None)
+    log, notes = pd.DataFrame(content["log"]), tuple(map(str, content["notes"]))
+    outcome = Outcome(scorer(*parts), dict(content["settings"]), log, notes)
+    titles = None if content["titles"] is None else pd.Series(content["titles"], items.ids, "str")
+    seen = train + matrix("valid")
+    return Recommender(str(content["model"]), users, items, train, seen, outcome, titles)

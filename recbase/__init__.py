@@ -1,0 +1,1 @@
+"""What `uem` and `qgraph` both need: tables, ids, ranking, metrics and model files."""

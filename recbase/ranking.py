@@ -1,0 +1,87 @@
+"""The k best columns of every row of scores, a block of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.sparse import csr_array
+
+BLOCK_SCORES = 2**22
+
+
+class Ranking(NamedTuple):
+    """Best first, ties to the lower column. A row with too few eligible columns ends in -1."""
+
+    columns: np.ndarray  # [rows, k]
+    scores: np.ndarray  # [rows, k]
+
+    def entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Row, rank (from 1), column and score of every real entry."""
+        row, position = np.nonzero(self.columns >= 0)
+        return row, position + 1, self.columns[row, position], self.scores[row, position]
+
+
+def padded_size(size: int, least: int = 8) -> int:
+    """The next power of two, so that few array shapes are ever compiled."""
+    return max(least, 1 << int(max(size - 1, 0)).bit_length())
+
+
+def pad(values: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
+    """`values` lengthened to `size` along its first axis."""
+    padded = np.full((size, *values.shape[1:]), fill, values.dtype)
+    padded[: len(values)] = values
+    return padded
+
+
+def blocks(rows: int, width: int, budget: int = BLOCK_SCORES) -> Iterator[slice]:
+    """Slices of `range(rows)`, each a power of two long and within `budget` numbers if it can."""
+    step = padded_size(budget // max(width, 1) + 1, least=2) // 2
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    """A sparse matrix with a one at each (row, column), however often that pair occurs."""
+    matrix = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+    matrix.data[:] = 1
+    return matrix
+
+
+@partial(jax.jit, static_argnames="k")
+def _best(scores: jax.Array, hidden: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
+    eligible = ~jnp.unpackbits(hidden, axis=1, count=scores.shape[1]).astype(bool)
+    # top_k orders -0.0 below 0.0, which would break the rule for ties.
+    return jax.lax.top_k(jnp.where(eligible, jnp.where(scores == 0, 0, scores), -jnp.inf), k)
+
+
+def top_k(
+    score: Callable[[slice], Any],
+    shape: tuple[int, int],
+    k: int,
+    *,
+    hidden: csr_array | None = None,
+    allowed: np.ndarray | None = None,
+    budget: int = BLOCK_SCORES,
+) -> Ranking:
+    """Rank a `shape` matrix of scores without ever holding all of it.
+
+    `score(rows)` gives a block, to which it may add rows up to `padded_size`. Entries stored in
+    `hidden`, columns outside the mask `allowed` and scores of minus infinity are never listed.
+    """
+    rows, width = shape
+    k = min(k, width)
+    columns, scores = np.empty((rows, k), np.int64), np.empty((rows, k), np.float32)
+    for block in blocks(rows, width, budget):
+        values, count = score(block), block.stop - block.start
+        if isinstance(values, np.ndarray):
+            values = pad(values.astype(np.float32), padded_size(count, least=1))
+        mask = np.zeros((len(values), width), bool)
+        if hidden is not None:
+            mask[hidden[block].tocoo().coords] = True
+        if allowed is not None:
+            mask[:, ~allowed] = True
+        best = _best(values, np.packbits(mask, axis=1), min(padded_size(k, least=16), width))
+        scores[block], columns[block] = (np.asarray(part)[:count, :k] for part in best)
+    return Ranking(np.where(scores > -np.inf, columns, -1), scores)

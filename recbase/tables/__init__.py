@@ -1,0 +1,1 @@
+"""One reader for every kind of table, and the meaning of its cells."""

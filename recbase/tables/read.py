@@ -1,0 +1,192 @@
+"""Any file or DataFrame, to a Table."""
+
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+
+from recbase.errors import InputError, listing
+from recbase.files import PathLike
+from recbase.tables.delimited import read_delimited
+from recbase.tables.header import SAMPLE_ROWS, find_start
+from recbase.tables.report import Report
+from recbase.tables.table import Column, Table, plain_name
+
+MAX_BYTES = 4 * 2**30  # after decompression
+MAX_ROWS = 200_000_000
+USUAL_ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
+SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+Source = PathLike | pd.DataFrame
+
+
+def known_names(usual: Mapping[str, Sequence[str]], given: Iterable[Column]) -> set[str]:
+    """The names by which a header can be recognised."""
+    named = [name for name in given if isinstance(name, str) and not name.lstrip("-").isdigit()]
+    return {name for names in usual.values() for name in names} | set(map(plain_name, named)) - {""}
+
+
+def read_table(
+    source: Source,
+    known: set[str],
+    *,
+    header: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    lists: bool = False,
+) -> Table:
+    """Delimited text, JSON Lines, Excel or Parquet, gzipped or not, told apart by content."""
+    if isinstance(source, pd.DataFrame):
+        return _without_empty_rows(_of_frame(source, "DataFrame"))
+    if not isinstance(source, str | Path):
+        raise InputError(f"Expected a file name or a DataFrame, not {type(source).__name__}.")
+    name, content = str(source), _read_bytes(source)
+    if content.startswith(b"PAR1"):
+        table = _read_parquet(content, name)
+    elif content.startswith(SPREADSHEETS):
+        table = _read_spreadsheet(content, name, known, header, sheet)
+    else:
+        text, decoded_as = decode(content, name, encoding)
+        del content
+        if text[:1000].lstrip().startswith(("{", "[{", "[\n", "[\r")):
+            table = _read_json(text, name)
+        else:
+            table = read_delimited(text, name, known, header, lists)
+        if decoded_as not in ("ascii", "utf_8"):
+            table = replace(table, report=table.report.note(f"decoded as {decoded_as}"))
+    return _without_empty_rows(table)
+
+
+def _require_small(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{name} holds over {MAX_BYTES / 2**30:g} GB, the limit for a table. "
+            "Keep only the rows and columns that you need."
+        )
+
+
+def _read_bytes(source: PathLike) -> bytes:
+    path = Path(source).expanduser()
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no file {source}.")
+    _require_small(path.stat().st_size, str(source))
+    with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        content = io.BytesIO()
+        try:
+            while piece := stream.read(2**26):
+                _require_small(content.tell() + content.write(piece), str(source))
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{source} is a damaged or incomplete gzip file ({error}).") from error
+    return content.getvalue()
+
+
+def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
+    candidates = [encoding] if encoding else USUAL_ENCODINGS
+    match = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=10).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{name} is not text in {listing(candidates)}, nor an Excel or Parquet file. "
+            "If it is text, name its encoding with encoding= (--encoding)."
+        )
+    return str(match), match.encoding
+
+
+def _of_frame(frame: pd.DataFrame, name: str) -> Table:
+    if any(level is not None for level in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    positions = list(range(frame.shape[1]))
+    names = None if list(frame.columns) == positions else list(map(str, frame.columns))
+    cells = frame.set_axis(positions, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return Table(cells, names, Report(name, len(frame)))
+
+
+def _read_parquet(content: bytes, name: str) -> Table:
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.py_buffer(content))
+        if file.metadata.num_rows > MAX_ROWS:
+            raise InputError(f"{name} has over {MAX_ROWS:,} rows, the limit for a table.")
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        _require_small(sum(group.total_byte_size for group in groups), name)
+        # As objects, large whole numbers next to missing ones are not rounded to floats.
+        return _of_frame(file.read().to_pandas(integer_object_nulls=True), name)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{name} is a damaged Parquet file ({error}).") from error
+
+
+def _read_json(text: str, name: str) -> Table:
+    is_array = text.lstrip().startswith("[")
+    records = []
+    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+        try:
+            value = json.loads(line) if line.strip() else {}
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{name}, line {number}: not valid JSON ({error}).") from error
+        records += value if is_array else [value]
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{name}: every JSON record must be an object with named fields.")
+    return _of_frame(pd.DataFrame(records, dtype=object), name)
+
+
+def _read_spreadsheet(
+    content: bytes, name: str, known: set[str], header: bool | None, sheet: str | None
+) -> Table:
+    from python_calamine import CalamineError
+
+    try:
+        if content.startswith(b"PK"):
+            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            _require_small(sum(member.file_size for member in members), name)
+        with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
+            if sheet is not None and sheet not in book.sheet_names:
+                raise InputError(f"{name} has no sheet {sheet!r}: {listing(book.sheet_names)}.")
+            grids = {
+                title: book.parse(title, header=None, dtype=object, na_filter=False).astype(str)
+                for title in ([sheet] if sheet else book.sheet_names)
+            }
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{name} is not a readable spreadsheet ({error}). If it is a zip archive, unpack it."
+        ) from error
+    starts = {
+        title: find_start(grid.head(SAMPLE_ROWS).to_numpy().tolist(), known, header)
+        for title, grid in grids.items()
+    }
+    tables = [title for title, grid in grids.items() if grid.shape[1] > 1] or list(grids)[:1]
+    named = [t for t in tables if known.intersection(map(plain_name, starts[t].names or []))]
+    title, *others = named or tables
+    if others:
+        raise InputError(
+            f"{name} has several tables: {listing([title, *others])}. Pick one with sheet= (--sheet)."
+        )
+    first, names = starts[title]
+    cells = grids[title].iloc[first:]
+    return Table(cells.set_axis(cells.index + 1), names, Report(name, len(cells)))
+
+
+def _without_empty_rows(table: Table) -> Table:
+    """Empty rows and repeats of the header are not data, and do not count as rows."""
+    cells, names = table.cells, table.names or [""] * table.width
+    suspects = np.arange(len(cells))
+    for at, name in enumerate(names):
+        column = cells[at] if len(suspects) == len(cells) else cells[at].iloc[suspects]
+        blank = column.isna()
+        if column.dtype == "str":
+            blank |= (column == "") | (column == name) | column.str.isspace()
+        suspects = suspects[blank.to_numpy()]
+    if len(suspects) == len(cells):
+        raise InputError(f"{table.report.source} has no rows of data.")
+    if len(suspects):
+        cells = cells.iloc[np.delete(np.arange(len(cells)), suspects)]
+    report = replace(table.report, rows=table.report.rows - len(suspects))
+    return replace(table, cells=cells, report=report)

@@ -1,0 +1,1 @@
+"""Who did what, where and when: the arrays, their readers and their splits."""

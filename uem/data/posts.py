@@ -1,0 +1,115 @@
+"""Posts as integer arrays, with the ids that they stand for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from recbase.ranking import indicator
+from recbase.tables.report import Report
+from recbase.vocabulary import Vocabulary
+
+FIELDS = ("user", "place", "time", "activity")  # who, where, when, what
+
+
+class Conventions(NamedTuple):
+    """How times became slots and coordinates places, so that later posts can be read alike."""
+
+    slots: str = "labels"
+    timezone: str | None = None
+    radius: float | None = None  # metres, if the places are clusters
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posts:
+    """Get these from `uem.read_posts` or `uem.simulate`. A row of -1 means that it is missing."""
+
+    ids: dict[str, Vocabulary]  # for each of FIELDS
+    user: np.ndarray  # [posts]
+    place: np.ndarray  # [posts]
+    time: np.ndarray  # [posts], the slot
+    activity: np.ndarray  # [tokens], every post's words, one post after another
+    lengths: np.ndarray  # [posts], how many words each has
+    weight: np.ndarray  # [posts]
+    report: Report
+    taken: np.ndarray | None = None  # [posts], datetime64
+    place_details: pd.DataFrame | None = None  # a row for each place: name, lat, lon, or some
+    conventions: Conventions = Conventions()
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def __repr__(self) -> str:
+        users, places, slots, words = (len(self.ids[field]) for field in FIELDS)
+        return (
+            f"{len(self):,} posts, {users:,} users, {places:,} places, "
+            f"{slots:,} time slots, {words:,} words\n{self.report}"
+        )
+
+    def size(self, field: str) -> int:
+        """The length of a table's axis for this field: one even if no post has the field."""
+        return max(len(self.ids[field]), 1)
+
+    @cached_property
+    def token_post(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each post's words begin in `activity`."""
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def visit(self) -> np.ndarray:
+        """Each post's visit, which is its (user, place) pair, numbered by first appearance."""
+        return pd.factorize(self.user.astype(np.int64) * self.size("place") + self.place)[0]
+
+    @cached_property
+    def visited(self) -> csr_array:
+        """The binary users x places matrix."""
+        return indicator(self.user, self.place, (self.size("user"), self.size("place")))
+
+    def rows(self, field: str, by_token: bool = False) -> np.ndarray:
+        """A field's rows for each post, or for each token."""
+        values = getattr(self, field)
+        return values[self.token_post] if by_token and field != "activity" else values
+
+    def select(self, keep: np.ndarray, reason: str | None = None) -> "Posts":
+        """The posts that the mask keeps, numbered as before; `reason` is why the others go."""
+        if keep.all():
+            return self
+        by_post = ("user", "place", "time", "lengths", "weight") + ("taken",) * (self.taken is not None)
+        kept: dict[str, Any] = {name: getattr(self, name)[keep] for name in by_post}
+        report = self.report.drop(len(self) - int(keep.sum()), reason or "in another split")
+        return replace(self, activity=self.activity[keep[self.token_post]], report=report, **kept)
+
+    def select_tokens(self, keep: np.ndarray) -> "Posts":
+        lengths = np.bincount(self.token_post[keep], minlength=len(self)).astype(np.int32)
+        return replace(self, activity=self.activity[keep], lengths=lengths)
+
+    def compact(self) -> "Posts":
+        """Without the users, places and words that no post has. Slots stay as they are."""
+        ids, rows = dict(self.ids), dict[str, Any]()
+        for field in ("user", "place", "activity"):
+            ids[field], rows[field] = ids[field].compact(self.rows(field))
+        details = self.place_details
+        if details is not None:
+            details = details.iloc[np.unique(self.place)].reset_index(drop=True)
+        return replace(self, ids=ids, place_details=details, **rows)
+
+    def with_burst_weights(self, burst: float) -> "Posts":
+        """Each post's weight times (posts in its visit)^-burst."""
+        damping = np.bincount(self.visit)[self.visit] ** -float(burst)
+        return replace(self, weight=(self.weight * damping).astype(np.float32))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a post: user, time (the slot), place, and a list of words."""
+        frame = pd.DataFrame(
+            {field: self.ids[field].labels(self.rows(field)) for field in ("user", "time", "place")}
+        )
+        words = self.ids["activity"].ids[self.activity].tolist()
+        frame["words"] = [words[at : at + n] for at, n in zip(self.starts, self.lengths, strict=True)]
+        return frame if (self.weight == 1).all() else frame.assign(weight=self.weight)

@@ -1,0 +1,1 @@
+"""Measuring the models against each other and against simple baselines."""

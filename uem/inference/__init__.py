@@ -1,0 +1,1 @@
+"""Four ways from posts to a posterior, one a file."""

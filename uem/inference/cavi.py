@@ -1,0 +1,70 @@
+"""Coordinate-ascent variational inference: a Dirichlet for every row, updated in closed form."""
+
+from functools import partial
+
+import jax
+import numpy as np
+
+from recbase.progress import progress_bar
+from uem.inference.problem import Effort, Problem
+from uem.inference.result import Result, Start
+from uem.model import dirichlet
+from uem.model.layout import Rows, Shapes
+from uem.model.likelihood import Blocks, count_uses
+
+ANNEALING_SWEEPS = 20
+
+
+def initial_counts(problem: Problem, random: np.random.Generator) -> np.ndarray:
+    """Every user leans towards a few groups, and all else starts level."""
+    counts = np.ones(problem.layout.size, np.float32)
+    users = problem.layout.shapes.split(counts)["pi"]
+    users[:] = random.gamma(0.5, 20, users.shape)
+    return counts
+
+
+def annealed_logs(counts: jax.Array, rows: Rows, shapes: Shapes, heat: float) -> jax.Array:
+    """E[log p] at heat 0. Towards heat 1 the tables are flatter, so posts still change groups."""
+    return (1 - 0.7 * heat) * dirichlet.mean_log(counts + heat, rows, shapes.rows)
+
+
+@partial(jax.jit, static_argnames="shapes")
+def sweep(
+    counts: jax.Array, blocks: Blocks, rows: Rows, shapes: Shapes, heat: float
+) -> tuple[jax.Array, jax.Array]:
+    """The next counts and, at heat 0, the ELBO of the given ones."""
+    logs = annealed_logs(counts, rows, shapes, heat)
+    bound, updated = count_uses(logs, blocks, shapes)
+    return updated, bound - dirichlet.divergence(counts, logs, rows, shapes.rows)
+
+
+def ascend(problem: Problem, effort: Effort, run: int) -> Start:
+    """One start. Its trace begins once annealing is over."""
+    step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
+    counts = jax.device_put(initial_counts(problem, effort.random(run)))
+    for heat in np.linspace(1, 0, effort.warmup, endpoint=False).tolist():
+        counts, _ = step(counts, heat=heat)
+    trace: list[float] = []
+    converged = False
+    while len(trace) < effort.steps and not converged:
+        counts, elbo = step(counts, heat=0.0)
+        trace.append(float(elbo) / problem.total_weight)
+        converged = len(trace) > 3 and trace[-1] - trace[-4] < 3 * effort.tolerance
+    return Start(np.asarray(counts), trace, converged)
+
+
+def starting_counts(problem: Problem, effort: Effort, run: int, tries: int = 3) -> np.ndarray:
+    """The best of a few short starts, from which a sampler sets out. No two runs share one."""
+    short = Effort(tries, 10, ANNEALING_SWEEPS, seed=effort.seed)
+    starts = [ascend(problem, short, run * tries + attempt) for attempt in range(tries)]
+    return max(starts, key=lambda start: start.trace[-1]).counts
+
+
+def infer(problem: Problem, effort: Effort) -> Result:
+    runs = []
+    with progress_bar("cavi", effort.runs, effort.progress, "start") as bar:
+        for run in range(effort.runs):
+            runs.append(ascend(problem, effort, run))
+            bar.set_postfix(elbo=runs[-1].trace[-1], refresh=False)
+            bar.update()
+    return Result.of_starts(problem.layout, runs)

@@ -1,0 +1,1 @@
+"""The models: NumPyro programs that define them, and the same density made fast."""

@@ -1,0 +1,58 @@
+"""Which of the User Experience Models is meant, and how large its tables are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from recbase.errors import require_choice, require_positive
+
+# A word comes from its post's group, or from a table that has a row for each value of one of the
+# post's fields. Any field can be such a source.
+SOURCE_TABLES = {"place": "mu", "time": "rho", "user": "nu"}
+GROUP_TABLES = {"user": "pi", "place": "phi", "time": "tau", "activity": "sigma"}
+VARIANTS = {"b": (), "s": ("place",), "t": ("time",), "st": ("place", "time")}
+
+
+class Prior(NamedTuple):
+    """The concentration of each table's symmetric Dirichlet; the paper's letter is beside it."""
+
+    theta: float = 1.0  # alpha
+    pi: float = 1.0  # gamma
+    phi: float = 1.0  # beta
+    tau: float = 1.0  # kappa
+    sigma: float = 1.0  # delta
+    mu: float = 1.0  # epsilon
+    rho: float = 1.0  # iota
+    nu: float = 1.0
+    eta: float = 1.0  # the paper gives eta no prior
+
+    @classmethod
+    def of(cls, concentration: float | Mapping[str, float]) -> "Prior":
+        """From one number for all the tables, or from some tables' names; the rest get 1."""
+        if not isinstance(concentration, Mapping):
+            concentration = dict.fromkeys(cls._fields, concentration)
+        for table, value in concentration.items():
+            require_choice("A key of concentration", table, cls._fields)
+            require_positive("concentration", value)
+        return cls(**{table: float(value) for table, value in concentration.items()})
+
+
+@dataclass(frozen=True)
+class Spec:
+    groups: int
+    users: int
+    places: int
+    slots: int
+    words: int
+    sources: tuple[str, ...] = ()  # besides the group, which is always the last source
+    switch: str = "post"  # drawn once for each "post", as in the paper, or for each "word"
+    prior: Prior = Prior()
+
+    def size(self, field: str) -> int:
+        sizes = {"user": self.users, "place": self.places, "time": self.slots}
+        return (sizes | {"activity": self.words})[field]
+
+    @property
+    def name(self) -> str:
+        variants = {sources: name for name, sources in VARIANTS.items()}
+        return variants.get(self.sources, "+".join(self.sources)).upper() + "-UEM"
