@@ -6,8 +6,8 @@ from .data.splits import split as split
 from .evaluation.experiments import compare as compare
 from .evaluation.experiments import tune as tune
 from .evaluation.protocol import evaluate as evaluate
+from .fitting import InputError as InputError
 from .fitting import fit as fit
 from .fitting import walk_matrix as walk_matrix
 from .recommender import Recommender as Recommender
 from .storage import load as load
-from .fitting import InputError as InputError

@@ -57,7 +57,9 @@ def fit(
         if not (held.nnz and train.nnz):
             raise InputError("valid must have users and items of the data, and leave it some rows.")
         task, seen = task._replace(train=train, valid=held), train + held
-        outcome = method.fit(task if method.needs_validation(settings) else task._replace(valid=None))
+        outcome = method.fit(
+            task if method.needs_validation(settings) else task._replace(valid=None)
+        )
     elif method.needs_validation(settings) and (parts := carve_validation(data, seed))[1]:
         trial = method.fit(task._replace(train=parts[0].matrix, valid=parts[1].matrix))
         chosen, log, final = trial.settings, trial.log, path and Path(f"{path}.final")

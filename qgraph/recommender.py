@@ -90,10 +90,16 @@ class Recommender:
     def explain(self, item: Any, *, user: Any = None, history: Any = None) -> pd.DataFrame:
         """What each item of a user or history adds to `item`'s score: item, contribution."""
         if not isinstance(self.outcome.scorer, Filter | ItemWeights):
-            raise InputError(f"Only walk and ease scores are sums over a history, not {self.name}'s.")
+            raise InputError(
+                f"Only walk and ease scores are sums over a history, not {self.name}'s."
+            )
         if (user is None) == (history is None) or is_many(user) or is_many(item):
             raise InputError("Give one item, and either one user or a history.")
-        past = self._histories(as_list(history))[1] if user is None else self.train[self.users.rows(user)]
+        past = (
+            self._histories(as_list(history))[1]
+            if user is None
+            else self.train[self.users.rows(user)]
+        )
         target, parts = self.items.rows(item)[0], np.empty(past.nnz, np.float32)
         for block in blocks(past.nnz, len(self.items)):
             scores = self.outcome.scorer(self._identity[past.indices[block]], None)
@@ -160,4 +166,6 @@ class Recommender:
 
     def _table(self, column: str, names: pd.Index, ranking: Ranking) -> pd.DataFrame:
         row, ranks, item, score = ranking.entries()
-        return pd.DataFrame({column: names[row], "rank": ranks, **self._labels(item), "score": score})
+        return pd.DataFrame(
+            {column: names[row], "rank": ranks, **self._labels(item), "score": score}
+        )

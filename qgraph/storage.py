@@ -19,7 +19,10 @@ KIND = "qgraph model"
 SCORERS: dict[str, tuple[Any, dict[str, str]]] = {  # the axes of each array
     "vectors": (Vectors, {"user": "users width", "item": "items width"}),
     "item_weights": (ItemWeights, {"weights": "items items"}),
-    "filter": (Filter, {"scale": "items", "vectors": "items rank", "gains": "rank", "series": "terms"}),
+    "filter": (
+        Filter,
+        {"scale": "items", "vectors": "items rank", "gains": "rank", "series": "terms"},
+    ),
     "popularity": (Popularity, {"counts": "items"}),
 }
 
@@ -53,7 +56,9 @@ def _build(content: Any, arrays: Arrays) -> Recommender:
 
     def matrix(name: str) -> csr_array:
         columns, starts = arrays[f"{name}_items"], arrays[f"{name}_starts"]
-        ones = csr_array((np.ones(len(columns), np.float32), columns, starts), (len(users), len(items)))
+        ones = csr_array(
+            (np.ones(len(columns), np.float32), columns, starts), (len(users), len(items))
+        )
         ones.check_format()
         return ones
 

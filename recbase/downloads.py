@@ -27,7 +27,10 @@ def find_local(remote: Remote, folder: Path) -> Path | None:
         path
         for name in names
         for ending in ("", ".gz")
-        for path in (*sorted(folder.rglob(name + ending)), (folder / ".." / (name + ending)).resolve())
+        for path in (
+            *sorted(folder.rglob(name + ending)),
+            (folder / ".." / (name + ending)).resolve(),
+        )
         if path.is_file() and path.is_relative_to(folder)
     )
     return next(found, None)

@@ -31,7 +31,9 @@ def paired_comparison(values: pd.DataFrame, reference: str) -> pd.DataFrame:
     ).rename_axis("model")
 
 
-def paired_table(per_list: Mapping[str, pd.DataFrame], reference: str | None = None) -> pd.DataFrame:
+def paired_table(
+    per_list: Mapping[str, pd.DataFrame], reference: str | None = None
+) -> pd.DataFrame:
     """`paired_comparison` of each metric. Each model's frame has the same rows, a metric a column."""
     first = next(iter(per_list))
     tables = {

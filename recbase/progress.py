@@ -10,4 +10,6 @@ def progress_bar(description: str, total: int | None, show: bool, unit: str = "i
 
     # Text bars work in every notebook; tqdm's widgets need an extension and warn without it.
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(desc=description, total=total, unit=unit, leave=False, disable=not (show and watched))
+    return tqdm(
+        desc=description, total=total, unit=unit, leave=False, disable=not (show and watched)
+    )

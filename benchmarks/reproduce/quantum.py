@@ -97,7 +97,10 @@ def ablations() -> None:
     for name, options in operators.items():
         for label, by_operator in results.items():
             by_operator[name] = tested(
-                "gowalla-20", f"{label}, {name}", SEEDS[:1], lambda o=options, m=label: MODELS[m] | o()
+                "gowalla-20",
+                f"{label}, {name}",
+                SEEDS[:1],
+                lambda o=options, m=label: MODELS[m] | o(),
             )
     rows: dict[str, dict[str, str]] = {name: {} for name in operators}
     for label, by_operator in results.items():
@@ -120,9 +123,15 @@ def search() -> None:
             lambda m=model, g=grid: qgraph.tune(train, m, g, valid=valid).trials,
         )
         chosen[model] = trials[list(grid)].to_dict("records")[0]
-        results[model] = tested("gowalla-20", f"tuned {model}", SEEDS, {"model": model, **chosen[model]})
+        results[model] = tested(
+            "gowalla-20", f"tuned {model}", SEEDS, {"model": model, **chosen[model]}
+        )
     rows = {
-        model: {"chosen": chosen[model], "Recall@10": figure(row["mean"]), "difference": difference(row)}
+        model: {
+            "chosen": chosen[model],
+            "Recall@10": figure(row["mean"]),
+            "difference": difference(row),
+        }
         for model, row in paired_table(results).loc["recall@10"].iterrows()
     }
     show("Model 2 against a LightGCN of its size, both tuned, on gowalla-20", rows)

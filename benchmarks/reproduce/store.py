@@ -24,7 +24,7 @@ def kept(name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
 
 
 def figure(value: float, digits: int = 4, sign: str = "") -> str:
-    return f"{value:{sign}.{digits}f}".replace("0.", ".", abs(value) < 1)
+    return f"{value:{sign}.{digits}f}".replace("0.", ".", int(abs(value) < 1))
 
 
 def difference(row: pd.Series, digits: int = 4) -> str:
@@ -37,7 +37,12 @@ def show(title: str, rows: Mapping[str, Mapping[str, object]]) -> None:
     """Print a Markdown table."""
     frame = pd.DataFrame.from_dict(dict(rows), orient="index").fillna("")
     lines = [["", *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.itertuples()]
-    print(f"\n### {title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n", flush=True)
+    print(
+        f"\n### {title}\n",
+        *(f"| {' | '.join(map(str, line))} |" for line in lines),
+        sep="\n",
+        flush=True,
+    )
 
 
 def run(stages: Mapping[str, Callable[[], None]]) -> None:

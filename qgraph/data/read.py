@@ -26,7 +26,17 @@ USUAL = {
         *(kind + ending for ending in ("id", "", "name") for kind in ITEM_KINDS.split()),
         *("iid", "asin", "isbn", "sku", "locationid", "アイテムid", "アイテム", "商品id", "商品"),
     ],
-    "rating": ["rating", "ratings", "stars", "score", "overall", "label", "liked", "clicked", "評価"],
+    "rating": [
+        "rating",
+        "ratings",
+        "stars",
+        "score",
+        "overall",
+        "label",
+        "liked",
+        "clicked",
+        "評価",
+    ],
     "time": TIME_COLUMNS,
 }
 TITLE_USUAL = {"item": [*USUAL["item"], "id"], "title": ["title", "movietitle", *NAME_COLUMNS]}
@@ -110,7 +120,9 @@ def _of_table(
     table: Table, given: dict[str, Column], min_rating: float | None, date_order: str | None
 ) -> Interactions:
     # The rest of a layout means nothing once the user has moved its first columns.
-    usual_places = all(str(given[role]) in ("None", at) for role, at in (("user", "0"), ("item", "1")))
+    usual_places = all(
+        str(given[role]) in ("None", at) for role, at in (("user", "0"), ("item", "1"))
+    )
     layout = _layout(table) if usual_places else {}
     required = ["user", "item"] + ["rating"] * (min_rating is not None)
     columns = table.columns(given, USUAL, layout, required)
@@ -146,7 +158,9 @@ def _join(parts: list[Interactions]) -> Interactions:
     def joined(kind: str, ids: list[pd.Index], rows: list[np.ndarray]) -> tuple[Any, np.ndarray]:
         vocabulary, merged = Vocabulary.encode(kind, ids[0].append(ids[1:]))
         starts = np.cumsum([0, *map(len, ids)])
-        return vocabulary, merged[np.concatenate([r + at for r, at in zip(rows, starts[:-1], strict=True)])]
+        return vocabulary, merged[
+            np.concatenate([r + at for r, at in zip(rows, starts[:-1], strict=True)])
+        ]
 
     users, user = joined("user", [p.users.ids for p in parts], [p.user for p in parts])
     items, item = joined("item", [p.items.ids for p in parts], [p.item for p in parts])
@@ -188,5 +202,7 @@ def _with_titles(data: Interactions, source: Source | None, encoding: str | None
     if (rows < 0).all():
         raise InputError(f"{table.report.source} names none of the items.")
     titles = np.full(len(data.items), None, object)
-    titles[rows[rows >= 0]] = columns["title"].astype("str").str.strip().to_numpy(na_value=None)[rows >= 0]
+    titles[rows[rows >= 0]] = (
+        columns["title"].astype("str").str.strip().to_numpy(na_value=None)[rows >= 0]
+    )
     return replace(data, titles=pd.Series(titles, data.items.ids, "str"))

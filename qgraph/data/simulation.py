@@ -14,7 +14,9 @@ GENRES = ("mystery", "travel", "cookery", "science", "history", "poetry", "fanta
 OWN_GENRE = 0.85
 
 
-def simulate(users: int = 300, items: int = 200, rows_each: int = 20, seed: int = 0) -> Interactions:
+def simulate(
+    users: int = 300, items: int = 200, rows_each: int = 20, seed: int = 0
+) -> Interactions:
     """Each reader draws `rows_each` books, mostly of one genre, and its early numbers most often."""
     require_count("users", users)
     require_count("items", items, least=len(GENRES))

@@ -22,7 +22,9 @@ def diversity(columns: np.ndarray, train: csr_array) -> np.ndarray:
     unit = csr_array(diags_array(inverse_root(audience)) @ train.T)
     lists = _lists(columns, train.shape[1])
     # The squared length of a sum of unit vectors is their number plus their cosines, both ways.
-    lengths = [(lists[rows] @ unit).power(2).sum(axis=1) for rows in blocks(len(columns), train.shape[0])]
+    lengths = [
+        (lists[rows] @ unit).power(2).sum(axis=1) for rows in blocks(len(columns), train.shape[0])
+    ]
     size = lists.sum(axis=1)
     return 1 - (np.concatenate(lengths) - lists @ (audience > 0)) / np.maximum(size * (size - 1), 1)
 
@@ -34,7 +36,9 @@ def novelty(columns: np.ndarray, train: csr_array) -> np.ndarray:
     return lists @ bits / np.maximum(lists.sum(axis=1), 1)
 
 
-def serendipity(columns: np.ndarray, obvious: np.ndarray, held_out: csr_array, k: int) -> np.ndarray:
+def serendipity(
+    columns: np.ndarray, obvious: np.ndarray, held_out: csr_array, k: int
+) -> np.ndarray:
     """Hits that the `obvious` list, the most popular unseen items, does not have, over k."""
     expected = find_hits(columns, _lists(obvious, held_out.shape[1]))
     return (find_hits(columns, held_out) & ~expected).sum(axis=1) / k

@@ -64,7 +64,9 @@ class Evaluation:
         """The share of test rows found, in four bands of items with equal shares of training rows."""
         audience = self.model.train.sum(axis=0)
         items = len(audience)
-        frame = pd.DataFrame({"items": 1, "test rows": self.held_out.sum(axis=0)[:items].astype(int)})
+        frame = pd.DataFrame(
+            {"items": 1, "test rows": self.held_out.sum(axis=0)[:items].astype(int)}
+        )
         hits = find_hits(self.columns, self.held_out)
         for k in self.ks:
             frame[f"found@{k}"] = np.bincount(self.columns[:, :k][hits[:, :k]], minlength=items)

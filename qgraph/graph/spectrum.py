@@ -6,7 +6,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array
 
 from qgraph.graph.sparse import exact_product
@@ -35,12 +34,6 @@ def gram(matrix: csr_array) -> jax.Array:
     for block in blocks(rows, width, budget=2**26):
         total = _add_gram(total, matrix[block].toarray())
     return total
-
-
-def ridge_inverse(products: jax.Array, ridge: float) -> jax.Array:
-    """(products + ridge I)^-1, by Cholesky."""
-    identity = jnp.eye(len(products), dtype=products.dtype)
-    return cho_solve(cho_factor(products + ridge * identity, lower=True), identity)
 
 
 def gram_eigenpairs(normalised: csr_array) -> tuple[np.ndarray, jax.Array]:

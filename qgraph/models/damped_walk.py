@@ -21,9 +21,10 @@ from qgraph.graph.adjacency import normalise
 from qgraph.graph.chebyshev import coefficients
 from qgraph.graph.singular import all_vectors, leading_vectors
 from qgraph.graph.sparse import Sparse, exact_product
-from qgraph.graph.spectrum import gram, ridge_inverse
+from qgraph.graph.spectrum import gram
 from qgraph.models.scorers import Filter, ItemWeights, Scorer
 from qgraph.models.task import Outcome, Task, choose
+from recbase.ease import ridge_inverse
 from recbase.errors import InputError, require_choice, require_count, require_positive
 
 TUNED = ("damping", "popularity", "lowpass", "rank", "power")

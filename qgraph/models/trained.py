@@ -60,8 +60,13 @@ def _allow_for_diagonal(settings: TrainingSettings, model: str, staying: float) 
     a table's own rows on at every layer, magnifying them, so they need smaller, dearer steps.
     """
     gain = sum(min(staying, 1) ** layer for layer in range(settings.layers + 1))
-    penalty, rate = ("penalty", "learning_rate") if model == "qgcn1" else ("quantum_penalty", "quantum_pace")
-    scaled = {penalty: getattr(settings, penalty) * gain**1.75, rate: getattr(settings, rate) / gain}
+    penalty, rate = (
+        ("penalty", "learning_rate") if model == "qgcn1" else ("quantum_penalty", "quantum_pace")
+    )
+    scaled = {
+        penalty: getattr(settings, penalty) * gain**1.75,
+        rate: getattr(settings, rate) / gain,
+    }
     return replace(settings, **{name: float(f"{value:.3g}") for name, value in scaled.items()})
 
 
@@ -73,7 +78,9 @@ def _network(model: str, train: csr_array, quantum: Any, settings: TrainingSetti
             return Ngcf(classical, settings.layers, settings.dropout)
         operators.append(classical)
     if quantum is not None:
-        operators.append(Sparse.of(quantum) if issparse(quantum) else LayerMean.of(quantum, settings.layers))
+        operators.append(
+            Sparse.of(quantum) if issparse(quantum) else LayerMean.of(quantum, settings.layers)
+        )
     return Propagation(tuple(operators) or (None,), settings.layers)
 
 
@@ -97,7 +104,9 @@ def fit_trained(model: str, task: Task) -> Outcome:
     if task.checkpoint:
         # A longer run may go on from a shorter one. An optimiser's state is checked by its shape.
         plain = {k: v for k, v in used.items() if k != "epochs" and not isinstance(v, tuple)}
-        checkpoint = Checkpoint(task.checkpoint, [model, task.seed, plain], [task.train, task.valid])
+        checkpoint = Checkpoint(
+            task.checkpoint, [model, task.seed, plain], [task.train, task.valid]
+        )
     resume = checkpoint.resume if checkpoint else lambda run: run
     with progress_bar(model, settings.epochs, task.progress, "epoch") as bar:
         for run in train(network, task.train, settings, validate, task.seed, resume):

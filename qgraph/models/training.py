@@ -175,7 +175,9 @@ def train(
     # A second table is Model 2's quantum one.
     by_table = [[settings.penalty, settings.quantum_penalty], [1, settings.quantum_pace]]
     penalties, paces = np.array(by_table, np.float32)[:, : len(state.parameters.tables)]
-    rates = Rates(settings.learning_rate, settings.temperature, penalties, paces, settings.averaging)
+    rates = Rates(
+        settings.learning_rate, settings.temperature, penalties, paces, settings.averaging
+    )
     shapes = jax.eval_shape(network, state.parameters)
     blank = Vectors(*(np.zeros((size, shapes.shape[1]), np.float32) for size in matrix.shape))
     run = resume(Run(state, blank, np.empty((0, 2))))

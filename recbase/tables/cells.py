@@ -43,7 +43,9 @@ def read_ids(kind: str, column: pd.Series) -> tuple[Vocabulary, np.ndarray]:
     elif ids.dtype.kind == "f" and (rows < 0).any() and (ids % 1 == 0).all():
         ids = ids.astype("int64")  # pandas made them floats to hold the gaps
     vocabulary, merged = Vocabulary.encode(kind, ids)
-    return vocabulary, rows if len(vocabulary) == len(raw) else np.append(merged, np.int32(-1))[rows]
+    return vocabulary, rows if len(vocabulary) == len(raw) else np.append(merged, np.int32(-1))[
+        rows
+    ]
 
 
 def plain_numbers(column: pd.Series) -> np.ndarray | None:

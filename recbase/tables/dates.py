@@ -10,9 +10,7 @@ import pandas as pd
 from recbase.tables.cells import bad_cell
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
+MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
 FILLER = re.compile(
     r"\(.\)|.曜日|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b"
 )
@@ -37,7 +35,9 @@ def readings(text: str) -> tuple[date | None, ...]:
     if len(numbers) == 3 and not words:
         a, b, c = numbers
         explicit = len(a) == 4 or "年" in text
-        return (_make(a, b, c),) * 3 if explicit else (_make(c, b, a), _make(c, a, b), _make(a, b, c))
+        return (
+            (_make(a, b, c),) * 3 if explicit else (_make(c, b, a), _make(c, a, b), _make(a, b, c))
+        )
     if len(numbers) == 2 and len(words) == 1 and len(words[0]) >= 3:
         month = next((at for at, name in enumerate(MONTHS, 1) if name.startswith(words[0])), 0)
         day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers

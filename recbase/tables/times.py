@@ -111,7 +111,9 @@ def read_times(column: pd.Series, date_order: str | None = None) -> Times | None
     if date_order is not None:
         require_choice("date_order", date_order, DATE_ORDERS)
     if isinstance(column.dtype, pd.DatetimeTZDtype):
-        written, utc = (part.to_numpy() for part in (column.dt.tz_localize(None), column.dt.tz_convert(None)))
+        written, utc = (
+            part.to_numpy() for part in (column.dt.tz_localize(None), column.dt.tz_convert(None))
+        )
         return _uniform(written, 0, True)._replace(offset=(written - utc) / (60 * SECOND))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
         return _naive(column.to_numpy())

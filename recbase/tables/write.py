@@ -25,7 +25,9 @@ def _map_text(frame: pd.DataFrame, pattern: re.Pattern[str], replacement: Any) -
 
 def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
-    return _map_text(frame, FORMULA_START, "'").to_csv(index=False, header=header, lineterminator="\n")
+    return _map_text(frame, FORMULA_START, "'").to_csv(
+        index=False, header=header, lineterminator="\n"
+    )
 
 
 def as_json(frame: pd.DataFrame) -> str:

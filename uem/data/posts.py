@@ -21,6 +21,7 @@ class Conventions(NamedTuple):
     slots: str = "labels"
     timezone: str | None = None
     radius: float | None = None  # metres, if the places are clusters
+    separator: str | None = None  # between words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +38,7 @@ class Posts:
     report: Report
     taken: np.ndarray | None = None  # [posts], datetime64
     place_details: pd.DataFrame | None = None  # a row for each place: name, lat, lon, or some
-    conventions: Conventions = Conventions()
+    conventions: Conventions = Conventions()  # noqa: RUF009
 
     def __len__(self) -> int:
         return len(self.user)
@@ -81,10 +82,21 @@ class Posts:
         """The posts that the mask keeps, numbered as before; `reason` is why the others go."""
         if keep.all():
             return self
-        by_post = ("user", "place", "time", "lengths", "weight") + ("taken",) * (self.taken is not None)
-        kept: dict[str, Any] = {name: getattr(self, name)[keep] for name in by_post}
+        kept: dict[str, Any] = {name: getattr(self, name)[keep] for name in self._by_post}
         report = self.report.drop(len(self) - int(keep.sum()), reason or "in another split")
         return replace(self, activity=self.activity[keep[self.token_post]], report=report, **kept)
+
+    def joined(self, other: "Posts") -> "Posts":
+        """These posts and then `other`'s, which must be numbered alike."""
+        names = (*self._by_post, "activity")
+        arrays: dict[str, Any] = {n: np.append(getattr(self, n), getattr(other, n)) for n in names}
+        return replace(self, report=Report(self.report.source, len(self) + len(other)), **arrays)
+
+    @property
+    def _by_post(self) -> tuple[str, ...]:
+        return ("user", "place", "time", "lengths", "weight") + ("taken",) * (
+            self.taken is not None
+        )
 
     def select_tokens(self, keep: np.ndarray) -> "Posts":
         lengths = np.bincount(self.token_post[keep], minlength=len(self)).astype(np.int32)
@@ -100,6 +112,15 @@ class Posts:
             details = details.iloc[np.unique(self.place)].reset_index(drop=True)
         return replace(self, ids=ids, place_details=details, **rows)
 
+    def numbered_like(self, other: "Posts", fields: tuple[str, ...] = FIELDS) -> "Posts":
+        """In `other`'s numbering. Words that it lacks are left out; other such ids become -1."""
+        rows: dict[str, Any] = {
+            f: other.ids[f].translate(self.ids[f], self.rows(f)) for f in fields
+        }
+        ids = self.ids | {field: other.ids[field] for field in fields}
+        posts = replace(self, ids=ids, place_details=other.place_details, **rows)
+        return posts.select_tokens(posts.activity >= 0)
+
     def with_burst_weights(self, burst: float) -> "Posts":
         """Each post's weight times (posts in its visit)^-burst."""
         damping = np.bincount(self.visit)[self.visit] ** -float(burst)
@@ -111,5 +132,7 @@ class Posts:
             {field: self.ids[field].labels(self.rows(field)) for field in ("user", "time", "place")}
         )
         words = self.ids["activity"].ids[self.activity].tolist()
-        frame["words"] = [words[at : at + n] for at, n in zip(self.starts, self.lengths, strict=True)]
+        frame["words"] = [
+            words[at : at + n] for at, n in zip(self.starts, self.lengths, strict=True)
+        ]
         return frame if (self.weight == 1).all() else frame.assign(weight=self.weight)

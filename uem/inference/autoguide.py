@@ -18,13 +18,13 @@ from uem.inference.result import Result
 from uem.inference.sites import matching, starting_values, to_draw
 from uem.inference.svi import STEPS_A_CHECK, minibatches
 from uem.model.programs import Batch, Program
-from uem.model.running import PerPost, Ragged, is_per_post, longest_post, require_dense
+from uem.model.running import PerPost, Ragged, is_per_post, longest_post
 
 DRAWS = 200
 
 
 def infer(problem: Problem, effort: Effort, program: Program) -> Result:
-    require_dense(problem.layout.spec, "svi")
+    problem.spec.require_dense("svi")
     with progress_bar("svi", effort.runs * effort.steps, effort.progress, "step") as bar:
         runs = [_start(problem, effort, program, run, bar) for run in range(effort.runs)]
     trace, draws = jax.tree.map(lambda *parts: np.stack(parts), *runs)
@@ -54,7 +54,9 @@ def _start(problem: Problem, effort: Effort, program: Program, run: int, bar: An
 
     @jax.jit
     def advance(state: Any, batches: jax.Array, posts: Ragged) -> tuple[Any, jax.Array]:
-        return jax.lax.scan(lambda s, rows: svi.update(s, posts.batch(rows, longest)), state, batches)
+        return jax.lax.scan(
+            lambda s, rows: svi.update(s, posts.batch(rows, longest)), state, batches
+        )
 
     state, elbos = svi.init(start_key, first), []
     for _ in range(0, effort.steps, STEPS_A_CHECK):

@@ -40,4 +40,6 @@ def infer(problem: Problem, effort: Effort) -> Result:
         return State(effort.key(chain), counts, counts)
 
     step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
-    return run_chains("gibbs", problem, effort, start, step, lambda s: Draw(s[-1].log_cells, {}, {}))
+    return run_chains(
+        "gibbs", problem, effort, start, step, lambda s: Draw(s[-1].log_cells, {}, {})
+    )

@@ -16,7 +16,7 @@ from uem.inference.result import Result
 from uem.inference.sites import starting_values, to_draw, unconstrained
 from uem.model.likelihood import log_likelihood, over_blocks
 from uem.model.programs import Batch, Program, program_for
-from uem.model.running import dense_size, is_per_post, longest_post, whole_batch
+from uem.model.running import is_per_post, longest_post, whole_batch
 from uem.model.spec import Spec
 from uem.model.tables import table_names, to_log_cells
 
@@ -27,9 +27,9 @@ LEAST_CONCENTRATION = 0.1
 
 
 def _require_feasible(problem: Problem, effort: Effort) -> None:
-    spec, posts = problem.layout.spec, problem.posts
+    spec, posts = problem.spec, problem.posts
     enumerated = len(posts) * (longest_post(posts) + 3) * spec.groups * (len(spec.sources) + 1)
-    free = dense_size(spec) + spec.groups * (spec.users + spec.places)
+    free = spec.dense_size + spec.groups * (spec.users + spec.places)
     gradients = effort.runs * (effort.warmup + effort.steps) * LEAPFROGS
     hours = gradients * (enumerated + 20 * free) / NUMBERS_A_SECOND / 3600
     if hours > MAX_HOURS * (1 if jax.default_backend() == "cpu" else 50):
@@ -71,7 +71,7 @@ def infer(problem: Problem, effort: Effort, program: Program | None) -> Result:
         if program is not None:
             raise InputError("NUTS cannot weight the posts of a changed program. Use method='svi'.")
         program = _weighted(problem)
-    program, spec = program or program_for(problem.layout.spec), problem.layout.spec
+    program, spec = program or program_for(problem.spec), problem.layout.spec
     starts = [starting_values(problem, effort, chain) for chain in range(effort.runs)]
 
     # In float32, rounding in a log density of 1e5 is as large as the energy errors NUTS weighs.

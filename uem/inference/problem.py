@@ -1,15 +1,19 @@
 """What every method of inference is given."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import jax
 import numpy as np
 
-from recbase.errors import require_count, require_positive
-from uem.data.posts import Posts
+from recbase.errors import InputError, require_choice, require_count, require_positive
+from uem.data.posts import FIELDS, Posts
 from uem.model.layout import Layout, Rows
 from uem.model.likelihood import Blocks
+from uem.model.spec import VARIANTS, Prior, Spec
+
+MAX_GROUP_CELLS = 2**28
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,41 @@ class Effort:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    posts: Posts
-    layout: Layout
+    posts: Posts  # weighted
+    spec: Spec
+    dense: bool = False  # whether every (row, word) pair has a cell of its own
+
+    @classmethod
+    def of(
+        cls,
+        posts: Posts,
+        switch: str,
+        model: str,
+        groups: int,
+        concentration: float | Mapping[str, float],
+        burst: float,
+        dense: bool = False,
+    ) -> "Problem":
+        require_choice("model", model, VARIANTS)
+        require_choice("switch", switch, ("post", "word"))
+        require_count(
+            "groups", groups, most=min(1000, MAX_GROUP_CELLS // sum(map(posts.size, FIELDS)))
+        )
+        require_positive("burst", burst, or_zero=True)
+        if burst > 1:
+            raise InputError(
+                f"burst runs from 0, for a post, to 1, for a visit as the unit; not {burst}."
+            )
+        spec = Spec(
+            int(groups), *map(posts.size, FIELDS), VARIANTS[model], switch, Prior.of(concentration)
+        )
+        return cls(posts.with_burst_weights(burst) if burst else posts, spec, dense)
+
+    @cached_property
+    def layout(self) -> Layout:
+        if self.dense:
+            self.spec.require_dense("NUTS, or a changed program,")
+        return Layout.of(self.spec, self.posts, self.dense)
 
     @cached_property
     def blocks(self) -> Blocks:

@@ -80,5 +80,10 @@ class Result:
         if self.log_draws is not None:
             return self.log_draws[runs, :: -(-self.log_draws.shape[1] // each)]
         assert self.counts is not None
-        keys, count = jax.random.split(jax.random.key(0), (len(self.trace), each)), self.layout.shapes.rows
-        return np.stack([_log_draws(keys[run], self.counts[run], self.layout.rows, count) for run in runs])
+        keys, count = (
+            jax.random.split(jax.random.key(0), (len(self.trace), each)),
+            self.layout.shapes.rows,
+        )
+        return np.stack(
+            [_log_draws(keys[run], self.counts[run], self.layout.rows, count) for run in runs]
+        )

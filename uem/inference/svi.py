@@ -22,7 +22,7 @@ from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result, Start
 from uem.model.layout import Layout, Rows
 from uem.model.programs import Batch, program_for
-from uem.model.running import PerPost, Ragged, given_tables, longest_post, require_dense
+from uem.model.running import PerPost, Ragged, given_tables, longest_post
 from uem.model.tables import to_tables
 
 STEPS_A_CHECK = 50
@@ -35,7 +35,7 @@ def minibatches(problem: Problem, effort: Effort, random: np.random.Generator) -
     That makes one scale serve for all of them, which is the most that enumeration allows.
     """
     posts = problem.posts
-    roomy = max(BATCH_NUMBERS // (longest_post(posts) * problem.layout.spec.groups), 16)
+    roomy = max(BATCH_NUMBERS // (longest_post(posts) * problem.spec.groups), 16)
     size = min(effort.batch_size, len(posts), roomy)
     # Evenly spaced points on the cumulative weight; with every post in the batch there is no noise.
     points = (np.arange(size) + random.random((STEPS_A_CHECK, size))) / size
@@ -59,7 +59,7 @@ def _bound(layout: Layout, batch: Batch, rows: Rows, heat: float, scale: float) 
 
 def infer(problem: Problem, effort: Effort) -> Result:
     layout, posts, longest = problem.layout, Ragged.of(problem.posts), longest_post(problem.posts)
-    require_dense(layout.spec, "svi")
+    layout.spec.require_dense("svi")
 
     def rate(step: Any) -> jax.Array:
         return 0.5 * (1 + jnp.maximum(step - effort.warmup, 0) / 20) ** -0.7
@@ -88,9 +88,13 @@ def infer(problem: Problem, effort: Effort) -> Result:
     with progress_bar("svi", None, effort.progress, "step") as bar:
         for run in range(effort.runs):
             random, trace, converged = effort.random(run), list[float](), False
-            state = start(effort.key(run), cavi.initial_counts(problem, random), posts, problem.rows)
+            state = start(
+                effort.key(run), cavi.initial_counts(problem, random), posts, problem.rows
+            )
             for first in range(0, effort.warmup + effort.steps, STEPS_A_CHECK):
-                state = advance(state, minibatches(problem, effort, random), first, posts, problem.rows)
+                state = advance(
+                    state, minibatches(problem, effort, random), first, posts, problem.rows
+                )
                 counts = jnp.maximum(svi.get_params(state)["counts"], 0)
                 _, whole = cavi.sweep(counts, problem.blocks, problem.rows, layout.shapes, 0.0)
                 trace.append(float(whole) / problem.total_weight)

@@ -90,11 +90,17 @@ class Layout:
             tables[name] = rows, getattr(prior, name)
         for field in spec.sources:
             name = SOURCE_TABLES[field]
-            tables[name] = self.row_and_word(field)[0], getattr(prior, name) * self.words_in_cell(field)
+            tables[name] = (
+                self.row_and_word(field)[0],
+                getattr(prior, name) * self.words_in_cell(field),
+            )
         rest = 1 + sum(field != "time" for field in spec.sources)
         tables["eta_rest"] = np.broadcast_to(places, (spec.places, rest)), prior.eta
         if "time" in spec.sources:
-            tables["eta_time"] = np.broadcast_to(places, (spec.places, 2)), prior.eta * np.array([1, rest])
+            tables["eta_time"] = (
+                np.broadcast_to(places, (spec.places, 2)),
+                prior.eta * np.array([1, rest]),
+            )
         return tables
 
     @cached_property
@@ -104,7 +110,9 @@ class Layout:
             of_cell.append(count + rows.ravel())
             priors.append(np.broadcast_to(prior, rows.shape).ravel())
             count += int(rows.max()) + 1
-        return Rows(np.concatenate(of_cell, dtype=np.int32), np.concatenate(priors, dtype=np.float32))
+        return Rows(
+            np.concatenate(of_cell, dtype=np.int32), np.concatenate(priors, dtype=np.float32)
+        )
 
     @cached_property
     def shapes(self) -> Shapes:

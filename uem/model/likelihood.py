@@ -17,7 +17,11 @@ from uem.model.layout import Layout, Shapes
 from uem.model.spec import GROUP_TABLES, SOURCE_TABLES
 
 IMPOSSIBLE = -1e30  # finite, so that differences are never NaN
-CACHE_NUMBERS = 2**17
+
+
+def _block_work(layout: Layout) -> int:
+    """A CPU is quickest on blocks that fit its cache, but each block also visits every cell."""
+    return max(2**19 if jax.default_backend() == "cpu" else 2**28, 4 * layout.size)
 
 
 class Blocks(NamedTuple):
@@ -35,9 +39,7 @@ class Blocks(NamedTuple):
     @classmethod
     def of(cls, posts: Posts, layout: Layout) -> "Blocks":
         work = (len(posts.activity) + 3 * len(posts)) * layout.spec.groups
-        # A CPU is quickest on blocks that fit its cache, but each block also visits every cell.
-        block_work = 4 * max(CACHE_NUMBERS, layout.size) if jax.default_backend() == "cpu" else 2**28
-        count = min(-(-work // block_work), len(posts))
+        count = min(-(-work // _block_work(layout)), len(posts))
         height = -(-len(posts) // count)
 
         def dealt(values: np.ndarray) -> np.ndarray:
@@ -155,7 +157,9 @@ def count_uses(
     def add(counts: jax.Array, numbered: tuple[jax.Array, Blocks]) -> tuple[jax.Array, jax.Array]:
         number, block = numbered
         block_key = None if key is None else jax.random.fold_in(key, number)
-        values, pull = jax.vjp(lambda logs: log_likelihood(logs, block, shapes, block_key), log_cells)
+        values, pull = jax.vjp(
+            lambda logs: log_likelihood(logs, block, shapes, block_key), log_cells
+        )
         return counts + pull(block.weight.astype(values.dtype))[0], (values * block.weight).sum()
 
     numbers = jnp.arange(len(blocks.user))

@@ -14,8 +14,6 @@ from numpyro.distributions import Categorical
 from uem.model.distributions import OneOf, Row, symmetric_dirichlet
 from uem.model.spec import SOURCE_TABLES, Spec
 
-ENUMERATE = {"enumerate": "parallel"}
-
 
 class Batch(NamedTuple):
     """What a program sees of the posts. Fields left as None are generated."""
@@ -59,10 +57,10 @@ def st_uem(spec: Spec, posts: Batch) -> None:
         sources = [*(Row(tables[field], fields[field]) for field in spec.sources), Row(sigma, g)]
         weights = Categorical(available(eta[fields["place"]], spec, posts))
         if spec.switch == "post":
-            switch = sample("switch", weights, infer=ENUMERATE)  # 19
+            switch = sample("switch", weights, infer={"enumerate": "parallel"})  # 19
         with plate("tokens", len(posts.has_word), dim=-2):  # 20
             if spec.switch == "word":  # beyond the paper
-                switch = sample("switch", weights, infer=ENUMERATE)
+                switch = sample("switch", weights, infer={"enumerate": "parallel"})
             sample("word", OneOf(sources, switch).mask(posts.has_word), obs=posts.word)  # 21
 
 
@@ -78,7 +76,7 @@ def group_tables(spec: Spec) -> tuple[Any, ...]:
 
 
 def who_where_when(posts: Batch, theta: Any, pi: Any, phi: Any, tau: Any) -> tuple[Any, dict]:
-    g = sample("group", Categorical(theta), infer=ENUMERATE)  # 9, 15
+    g = sample("group", Categorical(theta), infer={"enumerate": "parallel"})  # 9, 15
     user = sample("user", Row(pi, g), obs=posts.user)  # 10, 16
     place = sample("place", Row(phi, g), obs=posts.place)  # 11, 17
     time = sample("time", Row(tau, g).mask(posts.has_time), obs=posts.time)  # 12, 18

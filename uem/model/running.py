@@ -11,12 +11,9 @@ from numpyro import handlers
 from numpyro.contrib import funsor
 from numpyro.primitives import Messenger
 
-from recbase.errors import InputError
 from uem.data.posts import Posts
 from uem.model.programs import Batch, Program
 from uem.model.spec import Spec
-
-MAX_DENSE = 2**28
 
 
 class Ragged(NamedTuple):
@@ -32,13 +29,17 @@ class Ragged(NamedTuple):
     @classmethod
     def of(cls, posts: Posts) -> "Ragged":
         starts, activity = posts.starts.astype(np.int32), np.append(posts.activity, np.int32(0))
-        return cls(*jax.device_put((posts.user, posts.place, posts.time, starts, posts.lengths, activity)))
+        return cls(
+            *jax.device_put((posts.user, posts.place, posts.time, starts, posts.lengths, activity))
+        )
 
     def batch(self, rows: Any, longest: int) -> Batch:
         position = jnp.arange(longest)[:, None]
         has_word, time = position < self.lengths[rows], self.time[rows]
         word = self.activity[jnp.where(has_word, self.starts[rows] + position, -1)]
-        return Batch(time >= 0, has_word, self.user[rows], self.place[rows], jnp.maximum(time, 0), word)
+        return Batch(
+            time >= 0, has_word, self.user[rows], self.place[rows], jnp.maximum(time, 0), word
+        )
 
 
 def longest_post(posts: Posts) -> int:
@@ -47,19 +48,6 @@ def longest_post(posts: Posts) -> int:
 
 def whole_batch(posts: Posts) -> Batch:
     return Ragged.of(posts).batch(np.arange(len(posts)), longest_post(posts))
-
-
-def dense_size(spec: Spec) -> int:
-    """How many numbers the programs' tables of words hold."""
-    return spec.words * (spec.groups + sum(map(spec.size, spec.sources)))
-
-
-def require_dense(spec: Spec, what: str) -> None:
-    if dense_size(spec) > MAX_DENSE:
-        raise InputError(
-            f"{what} needs whole tables, here {dense_size(spec):,} numbers; the limit is "
-            f"{MAX_DENSE:,}. cavi and gibbs hold only the observed pairs."
-        )
 
 
 class PerPost(Messenger):
@@ -83,7 +71,9 @@ def given_tables(program: Program, tables: Mapping[str, Any]) -> Program:
     return handlers.block(handlers.substitute(program, dict(tables)), hide=list(tables))
 
 
-def enumerated_density(program: Program, spec: Spec, batch: Batch, tables: Mapping[str, Any]) -> jax.Array:
+def enumerated_density(
+    program: Program, spec: Spec, batch: Batch, tables: Mapping[str, Any]
+) -> jax.Array:
     """log p(posts | tables), as NumPyro works it out by enumerating the discrete sites."""
     enumerated = funsor.enum(given_tables(program, tables), first_available_dim=-3)
     return funsor.log_density(enumerated, (spec, batch), {}, {})[0]

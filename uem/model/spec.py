@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from recbase.errors import require_choice, require_positive
+from recbase.errors import InputError, require_choice, require_positive
 
 # A word comes from its post's group, or from a table that has a row for each value of one of the
 # post's fields. Any field can be such a source.
 SOURCE_TABLES = {"place": "mu", "time": "rho", "user": "nu"}
 GROUP_TABLES = {"user": "pi", "place": "phi", "time": "tau", "activity": "sigma"}
 VARIANTS = {"b": (), "s": ("place",), "t": ("time",), "st": ("place", "time")}
+MAX_DENSE = 2**26
 
 
 class Prior(NamedTuple):
@@ -46,11 +47,27 @@ class Spec:
     words: int
     sources: tuple[str, ...] = ()  # besides the group, which is always the last source
     switch: str = "post"  # drawn once for each "post", as in the paper, or for each "word"
-    prior: Prior = Prior()
+    prior: Prior = Prior()  # noqa: RUF009
 
     def size(self, field: str) -> int:
         sizes = {"user": self.users, "place": self.places, "time": self.slots}
         return (sizes | {"activity": self.words})[field]
+
+    @property
+    def dense_size(self) -> int:
+        """How many numbers the programs' tables of words hold."""
+        return self.words * (self.groups + sum(map(self.size, self.sources)))
+
+    @property
+    def fits_densely(self) -> bool:
+        return self.dense_size <= MAX_DENSE
+
+    def require_dense(self, what: str) -> None:
+        if not self.fits_densely:
+            raise InputError(
+                f"{what} needs whole tables, here {self.dense_size:,} numbers; the limit is "
+                f"{MAX_DENSE:,}. cavi and gibbs hold only the observed pairs."
+            )
 
     @property
     def name(self) -> str:

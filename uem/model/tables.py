@@ -38,7 +38,9 @@ def to_tables(layout: Layout, cells: Any, names: Collection[str] | None = None) 
 def to_log_cells(layout: Layout, tables: Mapping[str, Any]) -> Any:
     """Log cells [..., cells] from dense tables. The layout must be a dense one."""
     spec, batch = layout.spec, tables["theta"].shape[:-1]
-    parts = dict(tables) | {name: jnp.swapaxes(tables[name], -1, -2) for name in GROUP_TABLES.values()}
+    parts = dict(tables) | {
+        name: jnp.swapaxes(tables[name], -1, -2) for name in GROUP_TABLES.values()
+    }
     eta = tables["eta"] if spec.sources else jnp.ones((*batch, spec.places, 1))
     parts["eta_rest"] = eta = jnp.maximum(eta, SMALLEST)
     if "time" in spec.sources:

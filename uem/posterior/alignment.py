@@ -38,9 +38,13 @@ def align(result: Result) -> Result:
     if result.counts is not None:
         reference = result.mean(result.best)
         reference = reference[largest_first(reference)]
-        orders = (matching_order(layout, reference, result.mean(r)) for r in range(len(result.counts)))
+        orders = (
+            matching_order(layout, reference, result.mean(r)) for r in range(len(result.counts))
+        )
         pairs = zip(result.counts, orders, strict=True)
-        return replace(result, counts=np.stack([c[layout.relabelling(order)] for c, order in pairs]))
+        return replace(
+            result, counts=np.stack([c[layout.relabelling(order)] for c, order in pairs])
+        )
 
     assert result.log_draws is not None
     result = replace(result, log_draws=(draws := result.log_draws.copy()))

@@ -6,7 +6,7 @@ Axes: q query, k draw, g group, u user, l place, t time slot.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -70,7 +70,9 @@ class Source:
             flat = mass.reshape(queries, -1)
             return flat @ self.excess + (flat @ self.floor.ravel())[:, None]
         columns = (np.arange(draws) * rows + row[:, None]).ravel()
-        picks = csr_array((mass.ravel(), columns, np.arange(queries + 1) * draws), (queries, draws * rows))
+        picks = csr_array(
+            (mass.ravel(), columns, np.arange(queries + 1) * draws), (queries, draws * rows)
+        )
         return (picks @ self.excess).toarray() + (picks @ self.floor.ravel())[:, None]
 
 
@@ -96,7 +98,16 @@ class Mixture:
     def size(self, field: str) -> int:
         return self.by_group[field].shape[-1]
 
-    def _sum(self, given: Given, queries: int, source: int | None, more: list[Operand], output: str) -> np.ndarray:
+    def with_users(self, pi: np.ndarray) -> "Mixture":
+        return replace(self, by_group=self.by_group | {"user": pi})
+
+    def without_users(self) -> "Mixture":
+        """One in which knowing the user tells nothing."""
+        return self.with_users(np.full_like(self.by_group["user"], 1 / self.size("user")))
+
+    def _sum(
+        self, given: Given, queries: int, source: int | None, more: list[Operand], output: str
+    ) -> np.ndarray:
         """The product of a post's factors, with its switch at `source`, summed to `output`."""
         mass = np.broadcast_to(self.theta, (queries, *self.theta.shape))
         for field in AXIS.keys() & given.keys():
@@ -107,7 +118,9 @@ class Mixture:
             operands.append((eta[:, given["place"]], "kq") if "place" in given else (eta, "kl"))
         # A field that nothing else depends on sums to one.
         used = output + "".join(axes for _, axes in operands)
-        operands += [(self.by_group[field], "kg" + axis) for field, axis in AXIS.items() if axis in used]
+        operands += [
+            (self.by_group[field], "kg" + axis) for field, axis in AXIS.items() if axis in used
+        ]
         arrays, axes = zip(*operands, strict=True)
         return np.einsum(f"{','.join(axes)}->{output}", *arrays, optimize=("greedy", 2**40))
 
@@ -135,10 +148,16 @@ class Mixture:
             for source in self.sources
         ]
         factors.append((self.by_group["activity"].max(axis=2), "kg"))
-        return self._over_sources(given, queries, factors, "q" + "".join(map(AXIS.__getitem__, asked)))
+        return self._over_sources(
+            given, queries, factors, "q" + "".join(map(AXIS.__getitem__, asked))
+        )
 
-    def _over_sources(self, given: Given, queries: int, factors: list[Operand], output: str) -> np.ndarray:
-        terms = (self._sum(given, queries, at, [factor], output) for at, factor in enumerate(factors))
+    def _over_sources(
+        self, given: Given, queries: int, factors: list[Operand], output: str
+    ) -> np.ndarray:
+        terms = (
+            self._sum(given, queries, at, [factor], output) for at, factor in enumerate(factors)
+        )
         return sum(terms, np.zeros(()))
 
     def activities(self, given: Given, queries: int) -> np.ndarray:

@@ -47,7 +47,9 @@ def answer(mixture: Mixture, query: Query, k: int) -> Ranking:
     return Ranking(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _conditional(joint: np.ndarray, evidence: np.ndarray, query: Query, context: Sequence[str]) -> np.ndarray:
+def _conditional(
+    joint: np.ndarray, evidence: np.ndarray, query: Query, context: Sequence[str]
+) -> np.ndarray:
     """[q, cells], with minus infinity at places that may not be listed."""
     values = joint.reshape(query.size, -1) / evidence[:, None]
     if "place" in context:

@@ -1,0 +1,13 @@
+from .data.datasets import dataset as dataset
+from .data.posts import Posts as Posts
+from .data.read import read_posts as read_posts
+from .data.splits import split as split
+from .evaluation.protocol import evaluate as evaluate
+from .fitted import Fit as Fit
+from .fitting import InputError as InputError
+from .fitting import fit as fit
+from .model.programs import b_uem as b_uem
+from .model.programs import st_uem as st_uem
+from .photos.folder import label_photos as label_photos
+from .simulation import simulate as simulate
+from .storage import load as load

@@ -1,0 +1,117 @@
+"""`uem.fit`: from posts and options to a posterior."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from recbase.errors import InputError, require_choice
+from uem.data.read import as_posts
+from uem.fitted import Fit
+from uem.inference import cavi, gibbs
+from uem.inference.problem import Effort, Problem
+from uem.inference.result import Result
+from uem.model.tables import table_names
+from uem.posterior.alignment import align
+
+if TYPE_CHECKING:
+    from uem.model.programs import Program
+
+PAPER = {"model": "st", "groups": 10, "concentration": 1.0, "burst": 0.0}
+EFFORTS = {
+    "cavi": Effort(runs=8, steps=1000, warmup=cavi.ANNEALING_SWEEPS),
+    "svi": Effort(runs=2, steps=10_000, warmup=100, tolerance=2e-5),
+    "gibbs": Effort(runs=4, steps=2000, warmup=500),
+    "nuts": Effort(runs=4, steps=500, warmup=300),
+}
+PROGRAM_EFFORT = Effort(runs=1, steps=2000, warmup=0, tolerance=1e-4)
+
+
+def fit(
+    posts: Any,
+    model: str | None = None,
+    groups: int | None = None,
+    method: str = "cavi",
+    preset: str | None = None,
+    seed: int = 0,
+    *,
+    concentration: float | Mapping[str, float] | None = None,
+    burst: float | None = None,
+    switch: str = "post",
+    program: "Program | None" = None,
+    valid: Any = None,
+    restarts: int | None = None,
+    steps: int | None = None,
+    tolerance: float | None = None,
+    batch_size: int | None = None,
+    chains: int | None = None,
+    draws: int | None = None,
+    warmup: int | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Fit a User Experience Model to posts, or to anything that `read_posts` takes.
+
+    `model` is b, s, t or st, and `method` cavi, svi, gibbs or nuts. Of model, groups, concentration
+    and burst, those left out are chosen on held-out visits: on `valid`, which never trains, or on a
+    fifth of the posts, all of which train in the end. `preset="paper"` takes the paper's instead.
+    `program` is a changed copy of `uem.b_uem` or `uem.st_uem`. docs/uem.md explains the rest.
+
+    >>> import uem
+    >>> uem.fit(uem.simulate(), model="b", groups=4, preset="paper").groups().shape
+    (4, 4)
+    """
+    require_choice("method", method, EFFORTS)
+    require_choice("preset", preset, ("paper", None))
+    is_mcmc = method in ("gibbs", "nuts")
+    if program is not None and method not in ("svi", "nuts"):
+        raise InputError("A changed program needs method='svi' or method='nuts'.")
+    variational = {
+        "restarts": restarts,
+        "steps": steps,
+        "tolerance": tolerance,
+        "batch_size": batch_size,
+    }
+    foreign = variational if is_mcmc else {"chains": chains, "draws": draws}
+    if stray := [name for name, value in foreign.items() if value is not None]:
+        raise InputError(f"{' and '.join(stray)} cannot be used with method={method!r}.")
+    if preset and restarts is None:
+        restarts = 1
+    runs, steps = (chains, draws) if is_mcmc else (restarts, steps)
+    changes = _stated(
+        runs=runs, steps=steps, warmup=warmup, tolerance=tolerance, batch_size=batch_size
+    )
+    usual = PROGRAM_EFFORT if program and method == "svi" else EFFORTS[method]
+    effort = replace(usual, **changes, seed=seed, progress=progress)
+
+    posts, search = as_posts(posts), pd.DataFrame()
+    given = _stated(model=model, groups=groups, concentration=concentration, burst=burst)
+    Problem.of(posts, switch, **PAPER | given)  # bad options are refused before any search
+    if preset or program:
+        settings = PAPER | given
+    else:
+        from uem.selection import choose_settings
+
+        valid = None if valid is None else as_posts(valid, like=posts)
+        fixed = ({"burst": 0.0} if is_mcmc else {}) | given
+        settings, search = choose_settings(posts, valid, fixed, switch, seed, progress)
+    problem = Problem.of(posts, switch, **settings, dense=method == "nuts" or program is not None)
+    result = align(_infer(problem, effort, method, program))
+    spec = problem.spec
+    used = {name: getattr(spec.prior, name) for name in table_names(spec)}
+    settings |= {"concentration": used, "method": method, "seed": seed}
+    return Fit(problem.posts, result, settings, search)
+
+
+def _stated(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _infer(problem: Problem, effort: Effort, method: str, program: "Program | None") -> Result:
+    if method in ("cavi", "gibbs"):
+        return (cavi.infer if method == "cavi" else gibbs.infer)(problem, effort)
+    from uem.inference import autoguide, nuts, svi  # these load NumPyro, which takes a second
+
+    if method == "nuts":
+        return nuts.infer(problem, effort, program)
+    return autoguide.infer(problem, effort, program) if program else svi.infer(problem, effort)

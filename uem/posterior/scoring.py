@@ -1,0 +1,67 @@
+"""Posts under a posterior: their log-likelihood, their groups, and new visitors' tastes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import jax
+import numpy as np
+from scipy.special import softmax
+
+from recbase.ranking import indicator
+from uem.data.posts import Posts
+from uem.model.layout import Layout
+from uem.model.likelihood import Blocks, group_terms, in_post_order, log_likelihood, over_blocks
+
+FOLD_IN_ROUNDS = 20
+
+
+def _under_each(
+    function: Callable[..., jax.Array], layout: Layout, log_draws: np.ndarray, posts: Posts
+) -> Iterator[np.ndarray]:
+    blocks = Blocks.of(posts, layout)
+    for log_cells in log_draws.reshape(-1, layout.size):
+        values = over_blocks(function, log_cells - layout.log_words_in_cell, blocks, layout.shapes)
+        yield in_post_order(values, len(posts))
+
+
+def log_densities(layout: Layout, log_draws: np.ndarray, posts: Posts) -> Iterator[np.ndarray]:
+    """log p(post) [posts], unweighted, under one draw after another."""
+    return _under_each(log_likelihood, layout, log_draws, posts)
+
+
+def log_predictive(layout: Layout, log_draws: np.ndarray, posts: Posts) -> np.ndarray:
+    """The log of each post's mean density over the draws."""
+    total = np.full(len(posts), -np.inf)
+    for values in log_densities(layout, log_draws, posts):
+        total = np.logaddexp(total, values)
+    return total - np.log(len(log_draws))
+
+
+def group_shares(layout: Layout, log_cells: np.ndarray, posts: Posts) -> np.ndarray:
+    """p(group | post) [posts, groups]."""
+    return softmax(next(_under_each(group_terms, layout, log_cells, posts)), axis=1)
+
+
+def visitor_tables(
+    layout: Layout, log_draws: np.ndarray, history: Posts, trained_weight: float
+) -> np.ndarray:
+    """pi [draws, groups, visitors] for the users of `history`, with every other table fixed.
+
+    A visitor's entry in group g is (gamma + n_g) / (its row's total + gamma + n_g), where n_g sums
+    their posts' responsibilities.
+    """
+    gamma, visitors, count = layout.spec.prior.pi, history.size("user"), len(history)
+    owners = indicator(history.user, np.arange(count), (visitors, count))
+    anonymous = replace(history, user=np.full(count, -1, np.int32))
+    thetas, tables = np.exp(layout.shapes.split(log_draws)["theta"]), []
+    for theta, terms in zip(
+        thetas, _under_each(group_terms, layout, log_draws, anonymous), strict=True
+    ):
+        row_totals = layout.spec.users * gamma + theta * trained_weight
+        pi = np.ones((visitors, len(theta)))
+        for _ in range(FOLD_IN_ROUNDS):
+            shares = softmax(terms + np.log(pi)[history.user], axis=1)
+            own = gamma + owners @ (shares * history.weight[:, None])
+            pi = own / (row_totals + own)
+        tables.append(pi.T)
+    return np.stack(tables)
