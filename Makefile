@@ -27,7 +27,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed $(PEERS)/.installed-peers
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python $(ONLY)
 
-reproduce: $(VENV)/.installed $(PEERS)/.installed-peers
+reproduce: $(VENV)/.installed-dev $(PEERS)/.installed-peers
 	$(BIN)/python -m benchmarks.reproduce.experiences
 	$(BIN)/python -m benchmarks.reproduce.quantum
 	PEERS=$(PEERS) $(BIN)/python -m benchmarks.reproduce.default_walk

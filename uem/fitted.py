@@ -43,7 +43,8 @@ class Fit:
             f"{spec.name} with {spec.groups} groups, by {settings['method']}: {runs}, "
             f"best {score} {result.scores.max():.3f} nats a post",
             repr(self.posts).partition("\n")[0],
-            f"concentrations: {prior}; burst {settings['burst']:g}",
+            f"slots from each {spec.calendar}'s calendar; burst {settings['burst']:g}",
+            f"{'centred' if spec.centres else 'flat'} priors, concentrations: {prior}",
         ]
         if len(self.search):
             chosen = ", ".join(self.search.columns[:-1])
@@ -192,7 +193,10 @@ class Fit:
         mixture = self.mixture if log_draws is None else Mixture.of(layout, log_draws)
         log_draws = self._components if log_draws is None else log_draws
         pi = scoring.visitor_tables(layout, log_draws, weighted, float(self.posts.weight.sum()))
-        return mixture.with_users(pi)
+        if mixture.calendars is None:
+            return mixture.with_users(pi, None)
+        calendars = scoring.visitor_calendars(layout, weighted)
+        return mixture.with_users(pi, np.broadcast_to(calendars, (len(pi), *calendars.shape)))
 
     @property
     def _most_draws(self) -> int:

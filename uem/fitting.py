@@ -18,10 +18,11 @@ from uem.posterior.alignment import align
 if TYPE_CHECKING:
     from uem.model.programs import Program
 
-PAPER = {"model": "st", "groups": 10, "concentration": 1.0, "burst": 0.0}
+PAPER: dict[str, Any] = {"model": "st", "groups": 10, "concentration": 1.0, "burst": 0.0}
+PAPER |= {"calendar": "group", "centred": False}
 EFFORTS = {
-    "cavi": Effort(runs=8, steps=1000, warmup=cavi.ANNEALING_SWEEPS),
-    "svi": Effort(runs=2, steps=10_000, warmup=100, tolerance=2e-5),
+    "cavi": Effort(runs=8, steps=1000, warmup=cavi.ANNEALING_SWEEPS, tolerance=5e-4),
+    "svi": Effort(runs=2, steps=10_000, warmup=100, tolerance=5e-5),
     "gibbs": Effort(runs=4, steps=2000, warmup=500),
     "nuts": Effort(runs=4, steps=500, warmup=300),
 }
@@ -38,7 +39,8 @@ def fit(
     *,
     concentration: float | Mapping[str, float] | None = None,
     burst: float | None = None,
-    switch: str = "post",
+    calendar: str | None = None,
+    centred: bool | None = None,
     program: "Program | None" = None,
     valid: Any = None,
     restarts: int | None = None,
@@ -52,8 +54,8 @@ def fit(
 ) -> Fit:
     """Fit a User Experience Model to posts, or to anything that `read_posts` takes.
 
-    `model` is b, s, t or st, and `method` cavi, svi, gibbs or nuts. Of model, groups, concentration
-    and burst, those left out are chosen on held-out visits: on `valid`, which never trains, or on a
+    `model` is b, s, t or st, and `method` cavi, svi, gibbs or nuts. Of model, groups, concentration,
+    burst and calendar, those left out are chosen on held-out visits: on `valid`, which never trains, or on a
     fifth of the posts, all of which train in the end. `preset="paper"` takes the paper's instead.
     `program` is a changed copy of `uem.b_uem` or `uem.st_uem`. docs/uem.md explains the rest.
 
@@ -85,17 +87,21 @@ def fit(
     effort = replace(usual, **changes, seed=seed, progress=progress)
 
     posts, search = as_posts(posts), pd.DataFrame()
+    if valid is not None:
+        valid = as_posts(valid, like=posts).numbered_like(posts)
+        valid = valid.select((valid.user >= 0) & (valid.place >= 0), "unknown user or place")
     given = _stated(model=model, groups=groups, concentration=concentration, burst=burst)
-    Problem.of(posts, switch, **PAPER | given)  # bad options are refused before any search
+    given |= _stated(calendar=calendar, centred=centred)
+    Problem.of(posts, **PAPER | given)  # bad options are refused before any search
     if preset or program:
         settings = PAPER | given
     else:
         from uem.selection import choose_settings
 
-        valid = None if valid is None else as_posts(valid, like=posts)
-        fixed = ({"burst": 0.0} if is_mcmc else {}) | given
-        settings, search = choose_settings(posts, valid, fixed, switch, seed, progress)
-    problem = Problem.of(posts, switch, **settings, dense=method == "nuts" or program is not None)
+        # A model that is named is the paper's algorithm, and weights would rule out Gibbs.
+        fixed = _stated(calendar=model and "group", burst=0.0 if is_mcmc else None) | given
+        settings, search = choose_settings(posts, valid, fixed, seed, progress)
+    problem = Problem.of(posts, **settings, dense=method == "nuts" or program is not None)
     result = align(_infer(problem, effort, method, program))
     spec = problem.spec
     used = {name: getattr(spec.prior, name) for name in table_names(spec)}

@@ -21,7 +21,48 @@ PLACES = [
     for side in ("Old", "North", "River", "Hill", "East")
     for kind in ("Temple", "Market", "Garden", "Museum", "Castle", "Harbour", "Park", "Quarter")
 ]
-ACTIVITIES = ["strolling", "picnic", "shopping", "dining", "tea-ceremony", "cycling", "boating", "hiking", "bathing", "sketching", "photography", "praying", "birdwatching", "street-food", "concert", "theatre", "fireworks", "blossom-viewing", "leaf-viewing", "skating", "pottery", "cooking-class", "guided-tour", "antiques", "swimming", "fishing", "camping", "festival", "night-view", "coffee", "sake-tasting", "kimono", "meditation", "running", "reading", "stargazing", "aquarium", "gallery", "karaoke", "calligraphy"]
+ACTIVITIES = [
+    "strolling",
+    "picnic",
+    "shopping",
+    "dining",
+    "tea-ceremony",
+    "cycling",
+    "boating",
+    "hiking",
+    "bathing",
+    "sketching",
+    "photography",
+    "praying",
+    "birdwatching",
+    "street-food",
+    "concert",
+    "theatre",
+    "fireworks",
+    "blossom-viewing",
+    "leaf-viewing",
+    "skating",
+    "pottery",
+    "cooking-class",
+    "guided-tour",
+    "antiques",
+    "swimming",
+    "fishing",
+    "camping",
+    "festival",
+    "night-view",
+    "coffee",
+    "sake-tasting",
+    "kimono",
+    "meditation",
+    "running",
+    "reading",
+    "stargazing",
+    "aquarium",
+    "gallery",
+    "karaoke",
+    "calligraphy",
+]
 DEFAULT_CONCENTRATION = {"theta": 10, "eta": 2} | dict.fromkeys(
     ("pi", "phi", "sigma", "mu", "rho"), 0.1
 )
@@ -67,7 +108,7 @@ def simulate(
         require_count(name, size)
     fewest, most = np.broadcast_to(words_each, 2)
     require_count("words_each", fewest, least=0, most=most)
-    spec = Spec(groups, users, places, slots, words, VARIANTS[model], prior=Prior.of(concentration))
+    spec = Spec(groups, users, places, slots, words, VARIANTS[model], Prior.of(concentration))
     spec.require_dense("simulate")
     random = np.random.default_rng(seed)
     lengths = random.integers(fewest, most + 1, posts).astype(np.int32)

@@ -35,13 +35,18 @@ def save(fit: Fit, path: PathLike) -> None:
     arrays |= {
         name: value for name in RESULT_ARRAYS if (value := getattr(result, name)) is not None
     }
-    named = {"pairs": result.layout.pairs, "statistics": result.statistics, "extra": result.extra}
+    named = {
+        "pairs": result.layout.pairs,
+        "centres": spec.centres or {},
+        "statistics": result.statistics,
+        "extra": result.extra,
+    }
     arrays |= {f"{folder}/{name}": a for folder, part in named.items() for name, a in part.items()}
     details = posts.place_details
     content = {
         "groups": spec.groups,
         "sources": spec.sources,
-        "switch": spec.switch,
+        "calendar": spec.calendar,
         "prior": spec.prior._asdict(),
         "settings": fit.settings,
         "search": fit.search.to_dict("list"),
@@ -93,8 +98,19 @@ def _layout(content: Any, arrays: Arrays, posts: Posts) -> Layout:
         set(sources) <= SOURCE_TABLES.keys() and len(set(sources)) == len(sources),
         "unknown sources",
     )
+    expect(content["calendar"] in ("group", "user"), "an unknown calendar")
+    centres = _folder(arrays, "centres")
+    expect_shapes(
+        centres, {field: field for field in centres}, **{f: posts.size(f) for f in FIELDS}
+    )
+    expect(all((centre > 0).all() for centre in centres.values()), "a prior that is not positive")
     spec = Spec(
-        groups, *map(posts.size, FIELDS), sources, content["switch"], Prior.of(content["prior"])
+        groups,
+        *map(posts.size, FIELDS),
+        sources,
+        Prior.of(content["prior"]),
+        content["calendar"],
+        centres,
     )
     cells = arrays["counts" if "counts" in arrays else "log_draws"]
     expect(

@@ -70,7 +70,9 @@ def _allow_for_diagonal(settings: TrainingSettings, model: str, staying: float) 
     return replace(settings, **{name: float(f"{value:.3g}") for name, value in scaled.items()})
 
 
-def _network(model: str, train: csr_array, quantum: Any, settings: TrainingSettings) -> Network:
+def build_network(
+    model: str, train: csr_array, quantum: Any, settings: TrainingSettings
+) -> Network:
     operators: list[Operator] = []
     if model in ("ngcf", "lightgcn", "qgcn2"):
         classical = Sparse.of(adjacency(train), symmetric=True)
@@ -92,7 +94,7 @@ def fit_trained(model: str, task: Task) -> Outcome:
     if quantum is not None:
         staying = float(np.abs(quantum.diagonal()).mean())
         settings = replace(_allow_for_diagonal(settings, model, staying), **given)
-    network = _network(model, task.train, quantum, settings)
+    network = build_network(model, task.train, quantum, settings)
     del quantum
 
     validate = None

@@ -10,7 +10,20 @@ import pandas as pd
 from recbase.tables.cells import bad_cell
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 FILLER = re.compile(
     r"\(.\)|.曜日|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b"
 )

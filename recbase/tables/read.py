@@ -93,7 +93,9 @@ def _read_bytes(source: PathLike) -> bytes:
 def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
     candidates = [encoding] if encoding else USUAL_ENCODINGS
-    match = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=10).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=10)
+    # Bytes are hardly ever valid UTF-8 by chance, however odd the text may look.
+    match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise InputError(
             f"{name} is not text in {listing(candidates)}, nor an Excel or Parquet file. "
@@ -151,7 +153,9 @@ def _read_spreadsheet(
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{name} has no sheet {sheet!r}: {listing(book.sheet_names)}.")
             grids = {
-                title: book.parse(title, header=None, dtype=object, na_filter=False).astype(str)
+                title: pd.read_excel(
+                    book, title, header=None, dtype=object, na_filter=False
+                ).astype(str)
                 for title in ([sheet] if sheet else book.sheet_names)
             }
     except (CalamineError, zipfile.BadZipFile) as error:

@@ -13,7 +13,7 @@ from recbase.tables.cells import as_text, bad_cell, plain_numbers
 from recbase.tables.dates import DATE_ORDERS, read_dates
 
 CLOCK = (
-    r"^(?P<before>.*?)(?:^|[\st,_]+|日\s*)(?P<half>午前|午後)?\s*"
+    r"^(?P<before>.*?)(?:^|[\s,_]+|t|日)(?:(?P<half>午前|午後)\s*)?"
     r"(?P<hour>\d\d?)[:時](?P<minute>\d\d?)分?(?::?(?P<second>\d\d)(?:[.,]\d+)?秒?)?"
     r"\s*(?P<meridiem>[ap]\.?m\b\.?)?"
     r"\s*(?P<zone>(?:z|utc|gmt)?\s*[-+]\d\d?(?::?\d\d)?\b|z\b|utc|gmt)?"

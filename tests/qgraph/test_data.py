@@ -52,7 +52,7 @@ def test_ratings_of_zero_are_not_likes_and_every_drop_is_counted(read):
 
 def test_unknown_columns_are_listed_and_can_be_named(read):
     text = "reader,volume\n1,10\n1,11\n"
-    with pytest.raises(InputError, match="no user column. Its columns are 'reader', 'volume'"):
+    with pytest.raises(InputError, match=r"no user column\. Its columns are 'reader', 'volume'"):
         read(text)
     assert rows(read(text, user="Reader", item=1)) == [("1", "10"), ("1", "11")]
     with pytest.raises(InputError, match="no rating column"):

@@ -16,17 +16,20 @@ from uem.model.layout import Layout, Rows
 from uem.model.likelihood import Blocks, count_uses
 from uem.model.programs import program_for
 from uem.model.running import enumerated_density, whole_batch
-from uem.model.spec import SOURCE_TABLES, VARIANTS, Spec
+from uem.model.spec import SOURCE_TABLES, VARIANTS, Prior, Spec
 from uem.model.tables import to_log_cells, to_tables
 from uem.posterior.scoring import log_predictive
 
 SIZES = {"groups": 2, "users": 3, "places": 3, "slots": 2, "words": 6}
 POSTS = uem.simulate(25, words_each=(0, 3), undated=0.3, concentration=1, **SIZES)
+CENTRES = {"place": np.array([0.5, 1, 1.5]), "activity": np.linspace(0.2, 1.8, 6)}
 SOURCES = [*VARIANTS.values(), ("place", "time", "user")]
 
 
-def drawn(sources, seen=POSTS, dense=False):
-    layout = Layout.of(Spec(2, *map(POSTS.size, FIELDS), sources), seen, dense)
+def drawn(sources, seen=POSTS, dense=False, calendar="group"):
+    layout = Layout.of(
+        Spec(2, *map(POSTS.size, FIELDS), sources, Prior(), calendar, CENTRES), seen, dense
+    )
     logs = dirichlet.log_draw(
         jax.random.key(1), jnp.zeros(layout.size), layout.rows, layout.shapes.rows
     )
@@ -45,7 +48,7 @@ def brute_force(tables, sources, posts):
         eta, total = tables["eta"][place] if sources else np.ones(1), 0.0
         for g, s in product(range(2), usable):
             p = tables["theta"][g] * tables["pi"][g, user] * tables["phi"][g, place]
-            p *= tables["tau"][g, time] if time >= 0 else 1
+            p *= tables["tau"][g if len(tables["tau"]) == 2 else user, time] if time >= 0 else 1
             row = (
                 tables["sigma"][g]
                 if s == len(sources)
@@ -56,9 +59,12 @@ def brute_force(tables, sources, posts):
     return densities
 
 
-@pytest.mark.parametrize("sources", SOURCES)
-def test_fast_equals_enumerated_equals_brute_force(sources):
-    layout, logs = drawn(sources, seen=POSTS.select(np.arange(25) < 8))  # so some pairs are unseen
+@pytest.mark.parametrize(
+    ("sources", "calendar"), [*((s, "group") for s in SOURCES), (VARIANTS["st"], "user")]
+)
+def test_fast_equals_enumerated_equals_brute_force(sources, calendar):
+    few = POSTS.select(np.arange(25) < 8)  # so that some pairs are unseen
+    layout, logs = drawn(sources, few, calendar=calendar)
     tables = to_tables(layout, np.exp(logs))
     expected = np.log(brute_force(tables, sources, POSTS))
     np.testing.assert_allclose(log_predictive(layout, logs[None], POSTS), expected, rtol=1e-5)
@@ -93,7 +99,7 @@ def test_counts_are_the_weighted_gradient_in_any_number_of_blocks(monkeypatch):
 
 
 def test_a_source_s_table_holds_only_observed_pairs():
-    posts = uem.simulate(50, places=300, words=5000, words_each=2)
+    posts = uem.simulate(50, model="b", places=300, words=500, words_each=2)
     assert (
         len(Layout.of(Spec(2, *map(posts.size, FIELDS), ("place",)), posts).pairs["place"])
         <= 100 + 300

@@ -28,7 +28,8 @@ def cube(fit):
     for run in range(len(fit.result.trace)):
         t = to_tables(fit.result.layout, fit.result.mean(run))
         eta = t["eta"] if sources else np.ones((len(t["phi"].T), 1))
-        groups = np.einsum("g,gu,gl,gt->gult", t["theta"], t["pi"], t["phi"], t["tau"])
+        owner = fit.settings["calendar"][0]
+        groups = np.einsum(f"g,gu,gl,{owner}t->gult", t["theta"], t["pi"], t["phi"], t["tau"])
         total += np.einsum("gult,l,gw->ultw", groups, eta[:, -1], t["sigma"])
         for at, field in enumerate(sources):
             axis = {"place": "l", "time": "t", "user": "u"}[field]
@@ -57,7 +58,9 @@ def check(fit, roles, k=6):
         np.testing.assert_allclose(listed, np.sort(values, axis=None)[::-1][:k], rtol=1e-4)
 
 
-def test_any_split_of_the_fields(fit):
+@pytest.mark.parametrize("calendar", ["group", "user"])
+def test_any_split_of_the_fields(posts, calendar):
+    fit = uem.fit(posts, "st", 3, concentration=0.3, burst=0, calendar=calendar, restarts=3)
     for roles in ROLES:
         check(fit, roles)
 

@@ -18,7 +18,9 @@ arviz = import_arviz()
 
 @pytest.fixture(scope="module")
 def sampled(separated):
-    return uem.fit(separated(600, "b"), "b", 3, "gibbs", "paper", draws=1000, warmup=100)
+    return uem.fit(
+        separated(600, "b"), "b", 3, "gibbs", "paper", concentration=0.2, draws=1000, warmup=100
+    )
 
 
 def with_draws(fit, draws, **changes):
@@ -32,7 +34,7 @@ def test_separated_groups_converge_whatever_their_labels(sampled):
     diagnosis = with_draws(sampled, draws).diagnose()
     assert diagnosis.ok, diagnosis
     assert diagnosis.numbers["r_hat"].max() <= 1.01
-    assert "resemble the real ones" in str(diagnosis)
+    assert "resemble the real ones" in diagnosis.findings[-1]
 
 
 def test_chains_in_different_modes_are_reported(separated):

@@ -13,7 +13,19 @@ from recbase.tables.read import Source, known_names, read_table
 from recbase.vocabulary import Vocabulary
 from uem.data.clustering import DECIMALS, find_centres, nearest_centre
 
-_KINDS = ["place", "poi", "venue", "location", "spot", "attraction", "sight", "site", "business", "場所", "スポット"]
+_KINDS = [
+    "place",
+    "poi",
+    "venue",
+    "location",
+    "spot",
+    "attraction",
+    "sight",
+    "site",
+    "business",
+    "場所",
+    "スポット",
+]
 PLACE_COLUMNS = [*(kind + end for end in ("id", "", "name", "名") for kind in _KINDS), "where"]
 COORDINATE_COLUMNS = {
     "lat": ["lat", "latitude", "gpslatitude", "緯度"],

@@ -14,9 +14,41 @@ from recbase.tables.cells import as_text, bad_cell, read_ids
 from recbase.tables.table import plain_name
 from recbase.vocabulary import Vocabulary, is_many
 
-TAG_COLUMNS = ["words", "activities", "tags", "usertags", "hashtags", "keywords", "labels", "scenes", "タグ", "単語"]
-LABEL_COLUMNS = ["activity", "word", "tag", "category", "venuecategory", "poitheme", "theme", "カテゴリ", "行動"]
-TEXT_COLUMNS = ["text", "caption", "postbody", "body", "description", "review", "comment", "content", "title", "本文"]
+TAG_COLUMNS = [
+    "words",
+    "activities",
+    "tags",
+    "usertags",
+    "hashtags",
+    "keywords",
+    "labels",
+    "scenes",
+    "タグ",
+    "単語",
+]
+LABEL_COLUMNS = [
+    "activity",
+    "word",
+    "tag",
+    "category",
+    "venuecategory",
+    "poitheme",
+    "theme",
+    "カテゴリ",
+    "行動",
+]
+TEXT_COLUMNS = [
+    "text",
+    "caption",
+    "postbody",
+    "body",
+    "description",
+    "review",
+    "comment",
+    "content",
+    "title",
+    "本文",
+]
 DELIMITERS = ",;|、，"
 BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}_]+"
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]{8,}"

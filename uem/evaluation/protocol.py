@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recbase.errors import InputError, require_count
+from recbase.errors import InputError, require_choice, require_count
 from recbase.intervals import paired_comparison
 from recbase.metrics import accuracy, gini
 from recbase.ranking import Ranking
@@ -18,7 +18,7 @@ from uem.data import splits
 from uem.data.posts import Posts
 from uem.data.read import as_posts
 from uem.evaluation.baselines import LADDERS, Baseline, Counts, tuned_settings
-from uem.evaluation.questions import Question, pose
+from uem.evaluation.questions import QUESTIONS, Question, pose
 from uem.fitting import fit
 from uem.model.spec import VARIANTS
 from uem.posterior.query import Query, answer
@@ -125,6 +125,7 @@ def evaluate(
     split: str = "visit",
     k: int | None = None,
     seed: int | Iterable[int] = 0,
+    questions: Iterable[str] = tuple(QUESTIONS),
     baselines: bool = True,
     **options: Any,
 ) -> Evaluation:
@@ -142,6 +143,8 @@ def evaluate(
     posts, candidates = as_posts(posts), _candidates(model, groups)
     if k is not None:
         require_count("k", k, most=1000)
+    for name in (questions := as_list(questions)):
+        require_choice("A question", name, QUESTIONS)
     per_query, exposure, densities = [], [], []
     for each in as_list(seed):
         parts = splits.split(posts, split, each)
@@ -156,6 +159,8 @@ def evaluate(
             densities.append((label, fitted.log_likelihood(test)))
         simple = _baselines(parts, split, each, k) if baselines else lambda _: {}
         for name, question in pose(parts.test, _known(parts), k).items():
+            if name not in questions:
+                continue
             users = posts.ids["user"].ids[question.query.given["user"]]
             for label, answerer in (answerers | simple(name)).items():
                 ranking = answerer(question.query, question.k)

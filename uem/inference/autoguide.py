@@ -18,7 +18,7 @@ from uem.inference.result import Result
 from uem.inference.sites import matching, starting_values, to_draw
 from uem.inference.svi import STEPS_A_CHECK, minibatches
 from uem.model.programs import Batch, Program
-from uem.model.running import PerPost, Ragged, is_per_post, longest_post
+from uem.model.running import PerPost, Ragged, enumerable, is_per_post, longest_post
 
 DRAWS = 200
 
@@ -41,7 +41,7 @@ def _start(problem: Problem, effort: Effort, program: Program, run: int, bar: An
 
     def model(batch: Batch) -> None:
         with PerPost(problem.total_weight / len(batch.has_time)):
-            program(layout.spec, batch)
+            enumerable(program, layout.spec)(layout.spec, batch)
 
     # The guide covers what lies outside the plate of posts; what lies inside is enumerated.
     tables_only = handlers.block(handlers.seed(model, 0), hide_fn=is_per_post)

@@ -1,5 +1,6 @@
 """Coordinate-ascent variational inference: a Dirichlet for every row, updated in closed form."""
 
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -12,14 +13,14 @@ from uem.model import dirichlet
 from uem.model.layout import Rows, Shapes
 from uem.model.likelihood import Blocks, count_uses
 
-ANNEALING_SWEEPS = 20
+ANNEALING_SWEEPS = 10
 
 
-def initial_counts(problem: Problem, random: np.random.Generator) -> np.ndarray:
+def initial_counts(problem: Problem, effort: Effort, run: int) -> np.ndarray:
     """Every user leans towards a few groups, and all else starts level."""
-    counts = np.ones(problem.layout.size, np.float32)
+    counts = np.full(problem.layout.size, 100, np.float32)
     users = problem.layout.shapes.split(counts)["pi"]
-    users[:] = random.gamma(0.5, 20, users.shape)
+    users[:] = effort.random(run).gamma(0.5, 20, users.shape)
     return counts
 
 
@@ -41,7 +42,7 @@ def sweep(
 def ascend(problem: Problem, effort: Effort, run: int) -> Start:
     """One start. Its trace begins once annealing is over."""
     step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
-    counts = jax.device_put(initial_counts(problem, effort.random(run)))
+    counts = jax.device_put(initial_counts(problem, effort, run))
     for heat in np.linspace(1, 0, effort.warmup, endpoint=False).tolist():
         counts, _ = step(counts, heat=heat)
     trace: list[float] = []
@@ -55,7 +56,7 @@ def ascend(problem: Problem, effort: Effort, run: int) -> Start:
 
 def starting_counts(problem: Problem, effort: Effort, run: int, tries: int = 3) -> np.ndarray:
     """The best of a few short starts, from which a sampler sets out. No two runs share one."""
-    short = Effort(tries, 10, ANNEALING_SWEEPS, seed=effort.seed)
+    short = replace(effort, steps=10, warmup=2 * ANNEALING_SWEEPS)
     starts = [ascend(problem, short, run * tries + attempt) for attempt in range(tries)]
     return max(starts, key=lambda start: start.trace[-1]).counts
 

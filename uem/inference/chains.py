@@ -37,7 +37,6 @@ def run_chains(
     thin = -(-effort.steps // most)
     log_draws = np.empty((effort.runs, effort.steps // thin, layout.size), np.float32)
     trace, others = np.empty(log_draws.shape[:2]), []
-    per_word = layout.log_words_in_cell
     with progress_bar(name, effort.runs * (effort.warmup + effort.steps), effort.progress) as bar:
 
         def advance(state: State) -> State:
@@ -51,7 +50,7 @@ def run_chains(
             for kept in range(log_draws.shape[1]):
                 draw = record([state := advance(state) for _ in range(thin)])
                 log_draws[chain, kept] = draw.log_cells
-                logs = log_draws[chain, kept] - per_word
+                logs = log_draws[chain, kept]
                 values = over_blocks(log_likelihood, logs, problem.blocks, layout.shapes)
                 total = (np.asarray(values, float) * np.asarray(problem.blocks.weight)).sum()
                 trace[chain, kept] = total / problem.total_weight

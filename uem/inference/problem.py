@@ -43,6 +43,12 @@ class Effort:
         return jax.random.fold_in(jax.random.key(self.seed), run)
 
 
+def _commonness(posts: Posts, field: str) -> np.ndarray:
+    weights = posts.rows("weight", by_token=field == "activity")
+    counts = np.bincount(posts.rows(field) + 1, weights, posts.size(field) + 1)[1:] + 0.5
+    return counts / counts.mean()
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     posts: Posts  # weighted
@@ -53,15 +59,16 @@ class Problem:
     def of(
         cls,
         posts: Posts,
-        switch: str,
         model: str,
         groups: int,
         concentration: float | Mapping[str, float],
         burst: float,
+        calendar: str = "group",
+        centred: bool = False,
         dense: bool = False,
     ) -> "Problem":
         require_choice("model", model, VARIANTS)
-        require_choice("switch", switch, ("post", "word"))
+        require_choice("calendar", calendar, ("group", "user"))
         require_count(
             "groups", groups, most=min(1000, MAX_GROUP_CELLS // sum(map(posts.size, FIELDS)))
         )
@@ -70,10 +77,12 @@ class Problem:
             raise InputError(
                 f"burst runs from 0, for a post, to 1, for a visit as the unit; not {burst}."
             )
-        spec = Spec(
-            int(groups), *map(posts.size, FIELDS), VARIANTS[model], switch, Prior.of(concentration)
+        posts = posts.with_burst_weights(burst) if burst else posts
+        centres = {field: _commonness(posts, field) for field in FIELDS[1:]} if centred else None
+        sizes = int(groups), *map(posts.size, FIELDS)
+        return cls(
+            posts, Spec(*sizes, VARIANTS[model], Prior.of(concentration), calendar, centres), dense
         )
-        return cls(posts.with_burst_weights(burst) if burst else posts, spec, dense)
 
     @cached_property
     def layout(self) -> Layout:

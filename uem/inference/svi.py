@@ -22,7 +22,7 @@ from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result, Start
 from uem.model.layout import Layout, Rows
 from uem.model.programs import Batch, program_for
-from uem.model.running import PerPost, Ragged, given_tables, longest_post
+from uem.model.running import PerPost, Ragged, enumerable, given_tables, longest_post
 from uem.model.tables import to_tables
 
 STEPS_A_CHECK = 50
@@ -48,13 +48,13 @@ def _bound(layout: Layout, batch: Batch, rows: Rows, heat: float, scale: float) 
     fixed = jax.lax.stop_gradient(counts)
     logs = jnp.maximum(cavi.annealed_logs(fixed, rows, layout.shapes, heat), -40)
     cells = jnp.exp(logs + (counts - fixed))  # the gradient passes to the counts unchanged
+    program = enumerable(program_for(layout.spec), layout.spec)
     with PerPost(scale):
-        given_tables(program_for(layout.spec), to_tables(layout, cells))(layout.spec, batch)
+        given_tables(program, to_tables(layout, cells))(layout.spec, batch)
     if "time" in layout.spec.sources:
         # exp E[log p] sums to less than one, so the program's renormalising must be undone.
         total = layout.shapes.split(cells)["eta_rest"].sum(axis=1)[batch.place]
-        switches = len(batch.has_word) if layout.spec.switch == "word" else 1
-        numpyro.factor("undated", scale * switches * (jnp.log(total) * ~batch.has_time).sum())
+        numpyro.factor("undated", scale * (jnp.log(total) * ~batch.has_time).sum())
 
 
 def infer(problem: Problem, effort: Effort) -> Result:
@@ -89,7 +89,7 @@ def infer(problem: Problem, effort: Effort) -> Result:
         for run in range(effort.runs):
             random, trace, converged = effort.random(run), list[float](), False
             state = start(
-                effort.key(run), cavi.initial_counts(problem, random), posts, problem.rows
+                effort.key(run), cavi.initial_counts(problem, effort, run), posts, problem.rows
             )
             for first in range(0, effort.warmup + effort.steps, STEPS_A_CHECK):
                 state = advance(

@@ -9,11 +9,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from numpyro.distributions import Dirichlet, Distribution, constraints
-
-
-def symmetric_dirichlet(concentration: float, size: int) -> Dirichlet:
-    return Dirichlet(jnp.full(size, concentration))
+from numpyro.distributions import Distribution, constraints
 
 
 class Row(Distribution):

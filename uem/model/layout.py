@@ -25,11 +25,11 @@ class Shapes(NamedTuple):
 
     tables: tuple[tuple[str, tuple[int, ...]], ...]
     sources: tuple[str, ...]
-    switch: str
+    calendar: str
     rows: int
 
     def split(self, cells: Any) -> dict[str, Any]:
-        """Views of the last axis of `cells` as tables. Those of groups have the group last."""
+        """Views of the last axis of `cells` as tables. Those of groups have their rows last."""
         tables, start = {}, 0
         for name, shape in self.tables:
             tables[name] = cells[..., start : start + prod(shape)].reshape(cells.shape[:-1] + shape)
@@ -67,9 +67,12 @@ class Layout:
     def row_and_word(self, field: str) -> tuple[np.ndarray, np.ndarray]:
         return np.divmod(self.pairs[field], self.spec.words + 1)
 
-    def words_in_cell(self, field: str) -> np.ndarray:
+    def cell_mass(self, field: str) -> np.ndarray:
+        """The prior's centre, summed over each cell's words; they share the cell in proportion."""
         row, word = self.row_and_word(field)
-        return np.where(word < self.spec.words, 1, self.spec.words + 1 - np.bincount(row)[row])
+        centre = np.append(self.spec.centre("activity"), 0)
+        rest = centre.sum() - np.bincount(row, centre[word])
+        return np.where(word < self.spec.words, centre[word], rest[row])
 
     def cell(self, field: str, row: np.ndarray, word: np.ndarray) -> np.ndarray:
         """The position, within a source's table, of the cell that holds each (row, word)."""
@@ -86,13 +89,14 @@ class Layout:
         groups, places = np.arange(spec.groups), np.arange(spec.places)[:, None]
         tables: dict[str, tuple[np.ndarray, Any]] = {"theta": (0 * groups, prior.theta)}
         for field, name in GROUP_TABLES.items():
-            rows = np.broadcast_to(groups, (spec.size(field), spec.groups))
-            tables[name] = rows, getattr(prior, name)
+            owners = groups if name in spec.group_tables else np.arange(spec.users)
+            rows = np.broadcast_to(owners, (spec.size(field), len(owners)))
+            tables[name] = rows, spec.concentration(name)[:, None]
         for field in spec.sources:
             name = SOURCE_TABLES[field]
             tables[name] = (
                 self.row_and_word(field)[0],
-                getattr(prior, name) * self.words_in_cell(field),
+                getattr(prior, name) * self.cell_mass(field),
             )
         rest = 1 + sum(field != "time" for field in spec.sources)
         tables["eta_rest"] = np.broadcast_to(places, (spec.places, rest)), prior.eta
@@ -117,24 +121,18 @@ class Layout:
     @cached_property
     def shapes(self) -> Shapes:
         tables = tuple((name, rows.shape) for name, (rows, _) in self._tables.items())
-        return Shapes(tables, self.spec.sources, self.spec.switch, int(self.rows.of_cell.max()) + 1)
+        return Shapes(
+            tables, self.spec.sources, self.spec.calendar, int(self.rows.of_cell.max()) + 1
+        )
 
     @property
     def size(self) -> int:
         return len(self.rows.prior)
 
-    @cached_property
-    def log_words_in_cell(self) -> np.ndarray:
-        """Subtract this from log cells to get the log probability of one of a cell's words."""
-        logs = np.zeros(self.size, np.float32)
-        for field in self.spec.sources:
-            self.shapes.split(logs)[SOURCE_TABLES[field]][:] = np.log(self.words_in_cell(field))
-        return logs
-
     def relabelling(self, order: np.ndarray) -> np.ndarray:
         """Indices that make group `order[g]` group g."""
         cells = np.arange(self.size)
         for name, table in self.shapes.split(cells).items():
-            if name == "theta" or name in GROUP_TABLES.values():
+            if name == "theta" or name in self.spec.group_tables:
                 table[:] = table[..., order]
         return cells

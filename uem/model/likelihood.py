@@ -35,6 +35,7 @@ class Blocks(NamedTuple):
     token_post: jax.Array  # [blocks, tokens], within the block
     token_word: jax.Array
     token_cell: jax.Array  # [blocks, sources, tokens], within each source's table
+    token_share: jax.Array  # likewise: the log of the word's share of that cell, 0 if it is its own
 
     @classmethod
     def of(cls, posts: Posts, layout: Layout) -> "Blocks":
@@ -50,17 +51,20 @@ class Blocks(NamedTuple):
         block_starts = (np.arange(count)[:, None] * width + ends - lengths).T.ravel()[: len(posts)]
         spot = (block_starts - posts.starts)[posts.token_post] + np.arange(len(posts.activity))
 
-        def tokens(values: np.ndarray, padding: int = 0) -> np.ndarray:
-            placed = np.full(count * width, padding, np.int32)
+        def tokens(values: np.ndarray, padding: int = 0, dtype: str = "i4") -> np.ndarray:
+            placed = np.full(count * width, padding, dtype)
             placed[spot] = values
             return placed.reshape(count, width)
 
         cells = np.empty((count, len(layout.spec.sources), width), np.int32)
+        shares, centre = np.empty(cells.shape, np.float32), layout.spec.centre("activity")
         for at, field in enumerate(layout.spec.sources):
             row = np.maximum(posts.rows(field, by_token=True), 0)
-            cells[:, at] = tokens(layout.cell(field, row, posts.activity))
+            cells[:, at] = tokens(cell := layout.cell(field, row, posts.activity))
+            share = np.log(centre)[posts.activity] - np.log(layout.cell_mass(field))[cell]
+            shares[:, at] = tokens(share, dtype="f4")
         by_post = posts.user, posts.place, posts.time, posts.weight, posts.lengths > 0
-        by_token = tokens(posts.token_post // count, height), tokens(posts.activity), cells
+        by_token = tokens(posts.token_post // count, height), tokens(posts.activity), cells, shares
         return cls(*jax.device_put((*map(dealt, by_post), *by_token)))
 
 
@@ -99,27 +103,27 @@ def group_terms(
     tables, posts = shapes.split(log_cells), len(block.user)
     terms = tables["theta"]
     for field in ("user", "place", "time"):
-        row = getattr(block, field)
-        terms += jnp.where(row[:, None] >= 0, tables[GROUP_TABLES[field]][row], 0)
+        row, table = getattr(block, field), tables[GROUP_TABLES[field]]
+        if field == "time" and shapes.calendar == "user":
+            terms += jnp.where((row >= 0) & (block.user >= 0), table[row, block.user], 0)[:, None]
+        else:
+            terms += jnp.where(row[:, None] >= 0, table[row], 0)
 
     def by_post(values: jax.Array) -> jax.Array:
         return jax.ops.segment_sum(values, block.token_post, posts, indices_are_sorted=True)
 
-    # For each source, the group last: log p(switch) [posts, 1] and log p(word) [tokens, 1 or groups]
-    switches = _log_switch(tables, block, shapes.sources)
+    # For each source, the group last: log p(switch, words) [posts, 1 or groups]
+    sources = zip(shapes.sources, block.token_cell, block.token_share, strict=True)
     words = [
-        tables[SOURCE_TABLES[field]][cell][:, None]
-        for field, cell in zip(shapes.sources, block.token_cell, strict=True)
-    ] + [tables["sigma"][block.token_word]]
-    if shapes.switch == "post":
-        options = [switch + by_post(word) for switch, word in zip(switches, words, strict=True)]
-    else:
-        options = [s[block.token_post] + word for s, word in zip(switches, words, strict=True)]
+        (tables[SOURCE_TABLES[field]][cell] + share)[:, None] for field, cell, share in sources
+    ]
+    words.append(tables["sigma"][block.token_word])
+    switches = _log_switch(tables, block, shapes.sources)
+    options = [switch + by_post(word) for switch, word in zip(switches, words, strict=True)]
     # Only one group's switch will count, so all the groups can share their random numbers.
-    shape = len(options), len(options[0]), 1
+    shape = len(options), posts, 1
     uniforms = iter([None] * len(options) if key is None else jax.random.uniform(key, shape))
-    mixed = reduce(lambda a, b: _either(a, b, next(uniforms)), options)
-    said = mixed if shapes.switch == "post" else by_post(mixed)
+    said = reduce(lambda a, b: _either(a, b, next(uniforms)), options)
     return terms + jnp.where(block.has_words[:, None], said, 0)
 
 

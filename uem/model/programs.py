@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from numpyro import plate, sample
-from numpyro.distributions import Categorical
+from numpyro.distributions import Categorical, Dirichlet
 
-from uem.model.distributions import OneOf, Row, symmetric_dirichlet
+from uem.model.distributions import OneOf, Row
 from uem.model.spec import SOURCE_TABLES, Spec
 
 
@@ -33,7 +33,7 @@ def b_uem(spec: Spec, posts: Batch) -> None:
     """Algorithm 1: a post's group gives its user, place, time and words."""
     theta, pi, phi, sigma, tau = group_tables(spec)  # 1-7
     with plate("posts", len(posts.has_time), dim=-1):  # 8
-        g, _ = who_where_when(posts, theta, pi, phi, tau)  # 9-12
+        g, _ = who_where_when(spec, posts, theta, pi, phi, tau)  # 9-12
         with plate("tokens", len(posts.has_word), dim=-2):  # 13
             sample("word", Row(sigma, g).mask(posts.has_word), obs=posts.word)  # 14
 
@@ -46,40 +46,44 @@ def st_uem(spec: Spec, posts: Batch) -> None:
     theta, pi, phi, sigma, tau = group_tables(spec)  # 1-7
     tables = {}
     for field in spec.sources:  # mu for each place, 8-10; rho for each time slot, 11-13
-        name = SOURCE_TABLES[field]
         with plate(f"{field}s", spec.size(field)):
-            tables[field] = sample(name, symmetric_dirichlet(getattr(spec.prior, name), spec.words))
-    with plate("places", spec.places):  # the paper leaves eta without a prior
-        eta = sample("eta", symmetric_dirichlet(spec.prior.eta, len(spec.sources) + 1))
+            tables[field] = dirichlet(SOURCE_TABLES[field], spec)
+    with plate("places", spec.places):
+        eta = dirichlet("eta", spec)  # the paper leaves eta without a prior
 
     with plate("posts", len(posts.has_time), dim=-1):  # 14
-        g, fields = who_where_when(posts, theta, pi, phi, tau)  # 15-18
+        g, fields = who_where_when(spec, posts, theta, pi, phi, tau)  # 15-18
+        weights = available(eta[fields["place"]], spec, posts)
+        switch = sample("switch", Categorical(weights), infer={"enumerate": "parallel"})  # 19
         sources = [*(Row(tables[field], fields[field]) for field in spec.sources), Row(sigma, g)]
-        weights = Categorical(available(eta[fields["place"]], spec, posts))
-        if spec.switch == "post":
-            switch = sample("switch", weights, infer={"enumerate": "parallel"})  # 19
         with plate("tokens", len(posts.has_word), dim=-2):  # 20
-            if spec.switch == "word":  # beyond the paper
-                switch = sample("switch", weights, infer={"enumerate": "parallel"})
             sample("word", OneOf(sources, switch).mask(posts.has_word), obs=posts.word)  # 21
 
 
+def dirichlet(table: str, spec: Spec) -> Any:
+    return sample(table, Dirichlet(jnp.asarray(spec.concentration(table))))
+
+
 def group_tables(spec: Spec) -> tuple[Any, ...]:
-    prior = spec.prior
-    theta = sample("theta", symmetric_dirichlet(prior.theta, spec.groups))  # 1
+    theta = dirichlet("theta", spec)  # 1
     with plate("groups", spec.groups):  # 2
-        pi = sample("pi", symmetric_dirichlet(prior.pi, spec.users))  # 3
-        phi = sample("phi", symmetric_dirichlet(prior.phi, spec.places))  # 4
-        sigma = sample("sigma", symmetric_dirichlet(prior.sigma, spec.words))  # 5
-        tau = sample("tau", symmetric_dirichlet(prior.tau, spec.slots))  # 6
+        pi = dirichlet("pi", spec)  # 3
+        phi = dirichlet("phi", spec)  # 4
+        sigma = dirichlet("sigma", spec)  # 5
+    # Beyond the paper, tau may have a row for each user: most visitors come in one month.
+    with plate(f"{spec.calendar}s", spec.groups if spec.calendar == "group" else spec.users):
+        tau = dirichlet("tau", spec)  # 6
     return theta, pi, phi, sigma, tau
 
 
-def who_where_when(posts: Batch, theta: Any, pi: Any, phi: Any, tau: Any) -> tuple[Any, dict]:
+def who_where_when(
+    spec: Spec, posts: Batch, theta: Any, pi: Any, phi: Any, tau: Any
+) -> tuple[Any, dict]:
     g = sample("group", Categorical(theta), infer={"enumerate": "parallel"})  # 9, 15
     user = sample("user", Row(pi, g), obs=posts.user)  # 10, 16
     place = sample("place", Row(phi, g), obs=posts.place)  # 11, 17
-    time = sample("time", Row(tau, g).mask(posts.has_time), obs=posts.time)  # 12, 18
+    owner = g if spec.calendar == "group" else user
+    time = sample("time", Row(tau, owner).mask(posts.has_time), obs=posts.time)  # 12, 18
     return g, {"user": user, "place": place, "time": time}
 
 

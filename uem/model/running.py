@@ -71,6 +71,11 @@ def given_tables(program: Program, tables: Mapping[str, Any]) -> Program:
     return handlers.block(handlers.substitute(program, dict(tables)), hide=list(tables))
 
 
+def enumerable(program: Program, spec: Spec) -> Program:
+    """TraceEnum_ELBO fails on a site with one value, so a lone group is fixed instead."""
+    return program if spec.groups > 1 else given_tables(program, {"group": jnp.zeros((), int)})
+
+
 def enumerated_density(
     program: Program, spec: Spec, batch: Batch, tables: Mapping[str, Any]
 ) -> jax.Array:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from recbase.errors import InputError, require_choice, require_positive
 
 # A word comes from its post's group, or from a table that has a row for each value of one of the
@@ -15,7 +17,7 @@ MAX_DENSE = 2**26
 
 
 class Prior(NamedTuple):
-    """The concentration of each table's symmetric Dirichlet; the paper's letter is beside it."""
+    """The mean concentration of each table's Dirichlet; the paper's letter is beside it."""
 
     theta: float = 1.0  # alpha
     pi: float = 1.0  # gamma
@@ -38,7 +40,7 @@ class Prior(NamedTuple):
         return cls(**{table: float(value) for table, value in concentration.items()})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spec:
     groups: int
     users: int
@@ -46,8 +48,26 @@ class Spec:
     slots: int
     words: int
     sources: tuple[str, ...] = ()  # besides the group, which is always the last source
-    switch: str = "post"  # drawn once for each "post", as in the paper, or for each "word"
     prior: Prior = Prior()  # noqa: RUF009
+    # Beyond the paper: a post's slot comes from its "group", or from its "user"'s own table.
+    calendar: str = "group"
+    # How common each place, slot and word is, with mean 1. The priors centre on these, or else are flat.
+    centres: Mapping[str, np.ndarray] | None = None
+
+    @property
+    def group_tables(self) -> list[str]:
+        """The tables that have a row for each group."""
+        return [name for name in GROUP_TABLES.values() if name != "tau" or self.calendar == "group"]
+
+    def centre(self, field: str) -> np.ndarray:
+        return (self.centres or {}).get(field, np.ones(self.size(field)))
+
+    def concentration(self, table: str) -> np.ndarray:
+        """The Dirichlet parameter of each row of a table."""
+        lengths = {"theta": self.groups, "eta": len(self.sources) + 1}
+        columns = {name: field for field, name in GROUP_TABLES.items()}.get(table, "activity")
+        shape = np.ones(lengths[table]) if table in lengths else self.centre(columns)
+        return getattr(self.prior, table) * shape
 
     def size(self, field: str) -> int:
         sizes = {"user": self.users, "place": self.places, "time": self.slots}

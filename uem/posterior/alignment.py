@@ -7,14 +7,13 @@ from scipy.optimize import linear_sum_assignment
 
 from uem.inference.result import Result
 from uem.model.layout import Layout
-from uem.model.spec import GROUP_TABLES
 
 
 def profiles(layout: Layout, cells: np.ndarray) -> np.ndarray:
     """p(value, group) [values of every field, groups], scaled to sum to one."""
     tables = layout.shapes.split(cells)
-    joint = np.concatenate([tables[name] for name in GROUP_TABLES.values()]) * tables["theta"]
-    return joint / len(GROUP_TABLES)
+    joint = np.concatenate([tables[name] for name in layout.spec.group_tables]) * tables["theta"]
+    return joint / len(layout.spec.group_tables)
 
 
 def matching_order(layout: Layout, reference: np.ndarray, cells: np.ndarray) -> np.ndarray:

@@ -44,20 +44,21 @@ def _posterior(
     result: Result, log_draws: np.ndarray, tables: Collection[str] | None
 ) -> dict[str, Any]:
     spec, count = result.layout.spec, log_draws[..., 0].size
+    axes = AXES | {"tau": (spec.calendar, "time")}
     sizes = {"group": spec.groups, "source": len(spec.sources) + 1}
     numbers = {
-        name: count * int(np.prod([sizes.get(axis) or spec.size(axis) for axis in AXES[name]]))
+        name: count * int(np.prod([sizes.get(axis) or spec.size(axis) for axis in axes[name]]))
         for name in table_names(spec)
     }
     if tables is None:
-        wordy = ("pi", *SOURCE_TABLES.values())
-        tables = [n for n in numbers if n not in wordy and numbers[n] <= DEFAULT_NUMBERS]
+        usual = (n for n in numbers if "user" not in axes[n] and n not in SOURCE_TABLES.values())
+        tables = [name for name in usual if numbers[name] <= DEFAULT_NUMBERS]
     for name in tables:
         require_choice("A table", name, numbers)
     _require_room(sum(numbers[name] for name in tables), f"Draws of {', '.join(tables)}")
     values = to_tables(result.layout, np.exp(log_draws), tables)
     return {
-        name: (("chain", "draw", *AXES[name]), np.array(value)) for name, value in values.items()
+        name: (("chain", "draw", *axes[name]), np.array(value)) for name, value in values.items()
     }
 
 

@@ -22,13 +22,24 @@ Given = Mapping[str, np.ndarray]  # the row [q] of some of the fields
 Operand = tuple[np.ndarray, str]  # an array and its axes
 
 
+def _at(table: np.ndarray, axes: str, given: Given) -> Operand:
+    """`table` at each query's values of the given fields, whose axes become the one axis q."""
+    rows = {AXIS[field]: values for field, values in given.items() if field in AXIS}
+    index = tuple(rows.get(axis, slice(None)) for axis in axes)
+    return table[index], "".join(dict.fromkeys("q" if axis in rows else axis for axis in axes))
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """A table of words by another field, in each draw: a floor in each row, and what exceeds it."""
 
     layout: Layout
     field: str
-    cells: np.ndarray  # [k, cells], each the probability of one word
+    cells: np.ndarray  # [k, cells]: times a word's centre, the probability of that word
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.layout.spec.centre("activity")
 
     @cached_property
     def floor(self) -> np.ndarray:
@@ -52,19 +63,21 @@ class Source:
 
     @cached_property
     def peak(self) -> np.ndarray:
-        """[k, rows], the probability of each row's likeliest word."""
-        row = self.layout.row_and_word(self.field)[0]
-        return np.maximum.reduceat(self.cells, np.flatnonzero(np.diff(row, prepend=-1)), axis=1)
+        """[k, rows], no less than the probability of any word of each row."""
+        row, word = self.layout.row_and_word(self.field)
+        largest = self.cells * np.append(self.centre, self.centre.max())[word]
+        return np.maximum.reduceat(largest, np.flatnonzero(np.diff(row, prepend=-1)), axis=1)
 
     def of_word(self, word: np.ndarray, given: Given) -> Operand:
         if self.field in given:
-            return self.cells[:, self.layout.cell(self.field, given[self.field], word)], "kq"
+            cell = self.layout.cell(self.field, given[self.field], word)
+            return self.cells[:, cell] * self.centre[word], "kq"
         every_row = np.arange(self.floor.shape[1])
         cell = self.layout.cell(self.field, every_row, word[:, None])
-        return self.cells[:, cell], "kq" + AXIS[self.field]
+        return self.cells[:, cell] * self.centre[word, None], "kq" + AXIS[self.field]
 
     def spread(self, mass: np.ndarray, row: np.ndarray | None) -> np.ndarray:
-        """[q, words] from the mass on each row, [q, k, rows], or on the given row, [q, k]."""
+        """[q, words], before the centre, from the mass on each row, [q, k, rows], or on the given row, [q, k]."""
         queries, (draws, rows) = len(mass), self.floor.shape
         if row is None:
             flat = mass.reshape(queries, -1)
@@ -82,6 +95,7 @@ class Mixture:
     by_group: dict[str, np.ndarray]  # [k, g, size] for each field
     eta: np.ndarray  # [k, l, sources + 1], the group last
     sources: tuple[Source, ...]
+    calendars: np.ndarray | None  # [k, u, t]; a group's slots are then the mean of its users'
 
     @classmethod
     def of(cls, layout: Layout, log_draws: np.ndarray) -> "Mixture":
@@ -89,38 +103,41 @@ class Mixture:
         tables = to_tables(layout, cells, ["theta", "eta", *GROUP_TABLES.values()])
         parts = layout.shapes.split(cells)
         sources = tuple(
-            Source(layout, field, parts[SOURCE_TABLES[field]] / layout.words_in_cell(field))
+            Source(layout, field, parts[SOURCE_TABLES[field]] / layout.cell_mass(field))
             for field in layout.spec.sources
         )
         by_group = {field: tables[name].copy() for field, name in GROUP_TABLES.items()}
-        return cls(tables["theta"] / len(cells), by_group, tables["eta"], sources)
+        calendars = by_group["time"] if layout.spec.calendar == "user" else None
+        if calendars is not None:
+            by_group["time"] = by_group["user"] @ calendars
+        return cls(tables["theta"] / len(cells), by_group, tables["eta"], sources, calendars)
 
     def size(self, field: str) -> int:
         return self.by_group[field].shape[-1]
 
-    def with_users(self, pi: np.ndarray) -> "Mixture":
-        return replace(self, by_group=self.by_group | {"user": pi})
+    def with_users(self, pi: np.ndarray, calendars: np.ndarray | None) -> "Mixture":
+        return replace(self, by_group=self.by_group | {"user": pi}, calendars=calendars)
 
     def without_users(self) -> "Mixture":
         """One in which knowing the user tells nothing."""
-        return self.with_users(np.full_like(self.by_group["user"], 1 / self.size("user")))
+        return self.with_users(np.full_like(self.by_group["user"], 1 / self.size("user")), None)
 
     def _sum(
         self, given: Given, queries: int, source: int | None, more: list[Operand], output: str
     ) -> np.ndarray:
         """The product of a post's factors, with its switch at `source`, summed to `output`."""
-        mass = np.broadcast_to(self.theta, (queries, *self.theta.shape))
-        for field in AXIS.keys() & given.keys():
-            mass = mass * self.by_group[field][:, :, given[field]].transpose(2, 0, 1)
-        operands = [(mass, "qkg"), *more]
+        operands = list(more)
         if source is not None and self.sources:
-            eta = self.eta[:, :, source]
-            operands.append((eta[:, given["place"]], "kq") if "place" in given else (eta, "kl"))
-        # A field that nothing else depends on sums to one.
+            operands.append(_at(self.eta[:, :, source], "kl", given))
+        # A field that is not given, and that nothing else depends on, sums to one.
         used = output + "".join(axes for _, axes in operands)
-        operands += [
-            (self.by_group[field], "kg" + axis) for field, axis in AXIS.items() if axis in used
-        ]
+        fields = [field for field, axis in AXIS.items() if field in given or axis in used]
+        operands.append((np.broadcast_to(self.theta, (queries, *self.theta.shape)), "qkg"))
+        for field in fields:
+            if field == "time" and "user" in fields and self.calendars is not None:
+                operands.append(_at(self.calendars, "kut", given))
+            else:
+                operands.append(_at(self.by_group[field], "kg" + AXIS[field], given))
         arrays, axes = zip(*operands, strict=True)
         return np.einsum(f"{','.join(axes)}->{output}", *arrays, optimize=("greedy", 2**40))
 
@@ -141,12 +158,7 @@ class Mixture:
 
     def ceiling(self, given: Given, queries: int, asked: Sequence[str]) -> np.ndarray:
         """[q, *asked], a bound on p(given, asked, activity) that no activity exceeds."""
-        factors = [
-            (source.peak[:, given[source.field]], "kq")
-            if source.field in given
-            else (source.peak, "k" + AXIS[source.field])
-            for source in self.sources
-        ]
+        factors = [_at(source.peak, "k" + AXIS[source.field], given) for source in self.sources]
         factors.append((self.by_group["activity"].max(axis=2), "kg"))
         return self._over_sources(
             given, queries, factors, "q" + "".join(map(AXIS.__getitem__, asked))
@@ -168,7 +180,7 @@ class Mixture:
         for at, source in enumerate(self.sources):
             row = given.get(source.field)
             output = "qk" + (AXIS[source.field] if row is None else "")
-            total += source.spread(self._sum(given, queries, at, [], output), row)
+            total += source.centre * source.spread(self._sum(given, queries, at, [], output), row)
         return total
 
     def numbers_a_query(self, given: Given, asked: Sequence[str]) -> int:

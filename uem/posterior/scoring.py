@@ -20,13 +20,18 @@ def _under_each(
 ) -> Iterator[np.ndarray]:
     blocks = Blocks.of(posts, layout)
     for log_cells in log_draws.reshape(-1, layout.size):
-        values = over_blocks(function, log_cells - layout.log_words_in_cell, blocks, layout.shapes)
+        values = over_blocks(function, log_cells, blocks, layout.shapes)
         yield in_post_order(values, len(posts))
 
 
 def log_densities(layout: Layout, log_draws: np.ndarray, posts: Posts) -> Iterator[np.ndarray]:
     """log p(post) [posts], unweighted, under one draw after another."""
-    return _under_each(log_likelihood, layout, log_draws, posts)
+    spec, stranger = layout.spec, (posts.user < 0) & (posts.time >= 0)
+    # A stranger's own calendar is still its prior.
+    slots = (
+        np.log(spec.centre("time") / spec.slots)[posts.time] * stranger * (spec.calendar == "user")
+    )
+    return (values + slots for values in _under_each(log_likelihood, layout, log_draws, posts))
 
 
 def log_predictive(layout: Layout, log_draws: np.ndarray, posts: Posts) -> np.ndarray:
@@ -65,3 +70,10 @@ def visitor_tables(
             pi = own / (row_totals + own)
         tables.append(pi.T)
     return np.stack(tables)
+
+
+def visitor_calendars(layout: Layout, history: Posts) -> np.ndarray:
+    """Each visitor's posterior mean of tau [visitors, slots], where users have their own."""
+    counts = np.tile(layout.spec.concentration("tau"), (history.size("user"), 1))
+    np.add.at(counts, (history.user, history.time), history.weight * (history.time >= 0))
+    return counts / counts.sum(axis=1, keepdims=True)

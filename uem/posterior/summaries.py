@@ -6,8 +6,8 @@ import pandas as pd
 from recbase.errors import require_choice, require_count
 from uem.data.posts import FIELDS, Posts
 from uem.model.layout import Layout
-from uem.model.spec import GROUP_TABLES
 from uem.model.tables import to_tables
+from uem.posterior.mixture import Mixture
 from uem.posterior.recommending import labelled
 
 
@@ -19,9 +19,9 @@ def profile(posts: Posts, layout: Layout, cells: np.ndarray, field: str, k: int)
     """Each group's k leading values, with their probability, and its lift over all groups'."""
     require_choice("field", field, [name for name in FIELDS if len(posts.ids[name])])
     require_count("k", k)
-    tables = to_tables(layout, cells, ["theta", GROUP_TABLES[field]])
-    table = tables[GROUP_TABLES[field]]
-    lift = table / (tables["theta"] @ table)
+    mixture = Mixture.of(layout, np.log(cells)[None])
+    table = mixture.by_group[field][0]
+    lift = table / (mixture.theta @ table)
     # Words go by what they add to the group's divergence from the rest: common everywhere is dull.
     merit = table * np.log(lift) if field == "activity" and len(table) > 1 else table
     leading = np.argsort(-merit, axis=1, kind="stable")[:, :k]

@@ -1,0 +1,120 @@
+"""The UEM paper's ablation on Kyoto, and the default beside the baselines in six cities."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import uem
+from benchmarks.reproduce.store import RESULTS, difference, figure, kept, run, show
+from recbase.intervals import paired_comparison
+from uem.evaluation.baselines import LADDERS
+from uem.model.spec import VARIANTS
+
+CITIES = ("osaka", "delhi", "perth", "toronto", "edinburgh", "kyoto")
+GROUPS = [4, 6, 8, 10, 12, 14]
+FIGURE_4 = ["activity | user", "activity | user, place"]
+city = cache(uem.dataset)
+
+
+def ablation_table(split):
+    def compute(model):
+        options = {"questions": FIGURE_4, "baselines": model == "b", "preset": "paper"}
+        return uem.evaluate(city("kyoto"), model, GROUPS, split=split, **options).per_query
+
+    rows = pd.concat(kept(f"uem/ablation {split} {m}", lambda m=m: compute(m)) for m in VARIANTS)
+    return rows.groupby(["question", "model"])[["precision", "recall"]].mean()
+
+
+def ablation():
+    from matplotlib.figure import Figure
+
+    picture, rows = Figure((13, 6.5), layout="constrained"), {}
+    styles = zip(VARIANTS, ("#0072B2", "#D55E00", "#009E73", "#CC79A7"), "os^D", strict=True)
+    styles = {f"{name.upper()}-UEM": style for name, *style in styles}
+    panels = [(question, metric) for question in FIGURE_4 for metric in ("precision", "recall")]
+    for split, axes in zip(("photo", "visit"), picture.subplots(2, 4, sharex=True), strict=True):
+        table = ablation_table(split)
+        for (question, metric), ax in zip(panels, axes, strict=True):
+            values = table.loc[question, metric]
+            for model, (colour, marker) in styles.items():
+                line = [values[f"{model}, {groups} groups"] for groups in GROUPS]
+                ax.plot(GROUPS, line, color=colour, marker=marker, label=model)
+            for baseline, dashes in zip(LADDERS, ":-", strict=True):
+                ax.axhline(
+                    values[baseline], color="0.3", linestyle=dashes, linewidth=1, label=baseline
+                )
+            ax.set(
+                title=f"{question}\n{split} split", ylabel=f"{metric.title()}@10", xlabel="groups"
+            )
+            for model in (*styles, *LADDERS) if metric == "recall" else ():
+                cell = figure(values.get(f"{model}, 10 groups", values.get(model)), 3)
+                rows.setdefault(model, {})[f"{split}: {question.replace('|', 'given')}"] = cell
+    picture.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    picture.savefig(RESULTS / "ablation.png", dpi=90)
+    show("Kyoto, the paper's settings, 10 groups: Recall@10", rows)
+
+
+def per_query(name, split, seeds):
+    def compute(seed):
+        models = {"default": {}} | ({} if split == "user" else {"paper": {"preset": "paper"}})
+        return uem.evaluate(city(name), models, split=split, seed=seed).per_query
+
+    return pd.concat(
+        kept(f"uem/{name} {split} {seed}", lambda s=seed: compute(s)) for seed in seeds
+    )
+
+
+def mean_over_cities(frames, question, reference):
+    """Cities count alike, and their errors are independent."""
+    tables = []
+    for frame in frames:
+        rows = frame[frame["question"] == question]
+        columns = {model: part.set_index("user")["recall"] for model, part in rows.groupby("model")}
+        tables.append(paired_comparison(pd.DataFrame(columns), reference))
+    mean = sum(tables) / len(tables)
+    margin = np.sqrt(sum((t["high"] - t["difference"]) ** 2 for t in tables)) / len(tables)
+    return mean.assign(low=mean["difference"] - margin, high=mean["difference"] + margin)
+
+
+def cities(split, seeds):
+    frames, rows = {name: per_query(name, split, seeds) for name in CITIES}, {}
+    rival = "default, no history" if split == "user" else "paper"
+    for question in frames["kyoto"]["question"].unique():
+        against_rival = mean_over_cities(frames.values(), question, rival)
+        means = against_rival["mean"]
+        against_best = mean_over_cities(frames.values(), question, means[list(LADDERS)].idxmax())
+        rows[question.replace("|", "given")] = {
+            **means[[*LADDERS, rival, "default"]].map(figure),
+            "default less best baseline": difference(against_best.loc["default"]),
+            f"default less {rival.removeprefix('default, ')}": difference(
+                against_rival.loc["default"]
+            ),
+        }
+    show(f"Recall, mean over six cities, {split} split", rows)
+    if split != "user":
+        by_city = {
+            name: f.groupby(["question", "model"], sort=False)["recall"].mean().unstack(sort=False)
+            for name, f in frames.items()
+        }
+        cells = {
+            name: {
+                question.replace("|", "given"): " / ".join(
+                    figure(v, 3) for v in (row["default"], row["paper"], row[list(LADDERS)].max())
+                )
+                for question, row in table.iterrows()
+            }
+            for name, table in by_city.items()
+        }
+        show(f"Recall of default / paper / best baseline, {split} split", cells)
+
+
+if __name__ == "__main__":
+    run(
+        {
+            "visit": lambda: cities("visit", (0, 1, 2)),
+            "ablation": ablation,
+            "photo": lambda: cities("photo", (0,)),
+            "user": lambda: cities("user", (0,)),
+        }
+    )

@@ -1,0 +1,99 @@
+"""Choosing the settings that the user left open, by how well they predict held-out visits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recbase.errors import InputError
+from recbase.search import climb
+from uem.data.posts import FIELDS, Posts
+from uem.data.splits import split
+from uem.inference import cavi
+from uem.inference.problem import Effort, Problem
+from uem.posterior.mixture import Mixture
+
+# The search starts from what did best on the validation visits of the paper's cities.
+START: dict[str, Any] = {
+    "model": "s",
+    "groups": 12,
+    "calendar": "user",
+    "centred": True,
+    "smoothing": 1.0,
+    "burst": 0.6,
+}
+CONCENTRATION = {
+    "theta": 10,
+    "pi": 0.5,
+    "phi": 0.5,
+    "tau": 0.02,
+    "sigma": 0.3,
+    "mu": 0.2,
+    "rho": 0.3,
+    "eta": 2,
+}
+SMOOTHED = ("pi", "phi", "sigma", "mu", "rho")
+LADDERS: dict[str, list[Any]] = {
+    "calendar": ["user", "group"],
+    "groups": [2, 3, 4, 6, 12, 24, 48],
+    "model": ["b", "s", "st"],
+    "smoothing": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0],
+    "burst": [0.0, 0.3, 0.6, 0.9],
+}
+SCORED_TOKENS = 20_000
+MARGIN = 0.01  # nats: a smaller gain is as likely to be luck
+
+
+def held_out_score(mixture: Mixture, valid: Posts) -> float:
+    """The mean of log p(place, time, a word | user), over visits."""
+    per_visit = valid.with_burst_weights(1)
+    post = np.concatenate([valid.token_post, np.flatnonzero(valid.lengths == 0)])
+    rows = {field: valid.rows(field)[post] for field in FIELDS[:3]}
+    rows["activity"] = np.pad(
+        valid.activity, (0, len(post) - len(valid.activity)), constant_values=-1
+    )
+    weight = (per_visit.weight / np.maximum(valid.lengths, 1))[post]
+    sample = np.random.default_rng(0).permutation(len(post))[:SCORED_TOKENS]
+    known = pd.DataFrame({field: values[sample] >= 0 for field, values in rows.items()})
+    total = 0.0
+    for pattern, part in known.groupby(list(FIELDS)):
+        at = sample[part.index]
+        given = {field: rows[field][at] for field, has in zip(FIELDS, pattern, strict=True) if has}
+        joint, user = mixture.joint(given, len(at)), mixture.joint({"user": given["user"]}, len(at))
+        total += np.log(joint / user) @ weight[at]
+    return float(total / weight[sample].sum())
+
+
+def _resolved(candidate: Mapping[str, Any]) -> dict[str, Any]:
+    settings = dict(candidate)
+    smoothing = settings.pop("smoothing")
+    scaled = {name: round(CONCENTRATION[name] * smoothing, 6) for name in SMOOTHED}
+    if settings["calendar"] == "group":  # a group's slots are many people's, so far less sharp
+        scaled["tau"] = smoothing
+    return {"concentration": CONCENTRATION | scaled} | settings
+
+
+def choose_settings(
+    posts: Posts, valid: Posts | None, fixed: Mapping[str, Any], seed: int, progress: bool
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """All the settings, and the candidates that were tried, each by two short starts of cavi."""
+    closed = fixed.keys() | ({"smoothing"} if "concentration" in fixed else set())
+    ladders = {name: ladder for name, ladder in LADDERS.items() if name not in closed}
+    start = START | dict(fixed)
+    if valid is None and ladders:
+        try:
+            posts, valid, _ = split(posts, "visit", seed)
+        except InputError:  # too few visits to spare any
+            ladders = {}
+    if valid is None or not ladders:
+        return _resolved(start), pd.DataFrame()
+
+    def score(candidate: dict[str, Any]) -> float:
+        settings = _resolved(candidate)
+        effort = Effort(2, 20, cavi.ANNEALING_SWEEPS, 3e-3, seed=seed, progress=False)
+        result = cavi.infer(problem := Problem.of(posts, **settings), effort)
+        return held_out_score(Mixture.of(problem.layout, result.components(effort.runs)), valid)
+
+    best, tried = climb(score, ladders, start, "nats", progress, rounds=2, margin=MARGIN)
+    return _resolved(best), tried
