@@ -116,8 +116,15 @@ def _stated(**options: Any) -> dict[str, Any]:
 def _infer(problem: Problem, effort: Effort, method: str, program: "Program | None") -> Result:
     if method in ("cavi", "gibbs"):
         return (cavi.infer if method == "cavi" else gibbs.infer)(problem, effort)
-    from uem.inference import autoguide, nuts, svi  # these load NumPyro, which takes a second
+    from uem.inference import (
+        autoguide,
+        nuts,
+        sites,
+        svi,
+    )  # these load NumPyro, which takes a second
 
-    if method == "nuts":
-        return nuts.infer(problem, effort, program)
-    return autoguide.infer(problem, effort, program) if program else svi.infer(problem, effort)
+    if program is None:
+        return svi.infer(problem, effort) if method == "svi" else nuts.infer(problem, effort, None)
+    result = (autoguide.infer if method == "svi" else nuts.infer)(problem, effort, program)
+    sites.warn_if_likelihood_differs(problem, program, result)
+    return result

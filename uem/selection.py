@@ -42,18 +42,19 @@ LADDERS: dict[str, list[Any]] = {
     "burst": [0.0, 0.3, 0.6, 0.9],
 }
 SCORED_TOKENS = 20_000
-MARGIN = 0.01  # nats: a smaller gain is as likely to be luck
+MARGIN = 0.03  # nats: a smaller gain is as likely to be luck
+SCORING_BURST = 0.5  # the same for every candidate, so that no long visit decides alone
 
 
 def held_out_score(mixture: Mixture, valid: Posts) -> float:
-    """The mean of log p(place, time, a word | user), over visits."""
-    per_visit = valid.with_burst_weights(1)
+    """The mean of log p(place, time, a word | user)."""
+    damped = valid.with_burst_weights(SCORING_BURST)
     post = np.concatenate([valid.token_post, np.flatnonzero(valid.lengths == 0)])
     rows = {field: valid.rows(field)[post] for field in FIELDS[:3]}
     rows["activity"] = np.pad(
         valid.activity, (0, len(post) - len(valid.activity)), constant_values=-1
     )
-    weight = (per_visit.weight / np.maximum(valid.lengths, 1))[post]
+    weight = (damped.weight / np.maximum(valid.lengths, 1))[post]
     sample = np.random.default_rng(0).permutation(len(post))[:SCORED_TOKENS]
     known = pd.DataFrame({field: values[sample] >= 0 for field, values in rows.items()})
     total = 0.0
@@ -95,5 +96,5 @@ def choose_settings(
         result = cavi.infer(problem := Problem.of(posts, **settings), effort)
         return held_out_score(Mixture.of(problem.layout, result.components(effort.runs)), valid)
 
-    best, tried = climb(score, ladders, start, "nats", progress, rounds=2, margin=MARGIN)
+    best, tried = climb(score, ladders, start, "nats", progress, rounds=1, margin=MARGIN)
     return _resolved(best), tried

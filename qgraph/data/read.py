@@ -106,10 +106,10 @@ def _sources(source: Any) -> Sequence[Source]:
 
 def _layout(table: Table) -> dict[str, int]:
     """Without a header: user, item, then a rating, a time, or both in either order."""
-    if table.width > 4:
+    if table.filled_width > 4:
         return {}
     layout = {"user": 0, "item": 1} if table.width > 1 else {}
-    for at in range(2, table.width):
+    for at in range(2, table.filled_width):
         cells = table.cells[at].head(100).astype("str")
         small = cells.str.fullmatch(r"\s*(-?\d{1,7}([.,]\d+)?)?\s*").mean() > 0.5
         layout.setdefault("rating" if small else "time", at)

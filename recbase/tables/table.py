@@ -33,6 +33,11 @@ class Table:
     def width(self) -> int:
         return self.cells.shape[1]
 
+    @property
+    def filled_width(self) -> int:
+        """Without the empty last column that a separator at the end of every line makes."""
+        return self.width - bool((self.cells[self.width - 1].head(1000).astype("str") == "").all())
+
     def describe(self) -> str:
         if self.names is not None:
             return f"Its columns are {listing(self.names, 40)}"

@@ -110,6 +110,8 @@ def test_files_with_no_header(tmp_path):
         ["007", "June", "20", ["a", "b"]],
         ["007", "July", "NA", ["c"]],
     ]
+    (tmp_path / "ends").write_text((tmp_path / "city").read_text().replace("\n", ",\n"))
+    assert words(uem.read_posts(tmp_path / "ends")) == [["a", "b"], ["c"]]
     fields = dict.fromkeys(range(23), "0") | {
         1: "1@N0",
         3: "2011-04-11 10:20:13.0",

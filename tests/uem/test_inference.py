@@ -210,6 +210,22 @@ def test_weighted_nuts_samples_the_power_posterior(separated):
     assert distance(sampled, uem.fit(posts, "b", 1, preset="paper")) < 0.03  # exact for one group
 
 
+@pytest.mark.slow
+def test_a_changed_program_runs_by_nuts_and_a_changed_likelihood_is_flagged(separated):
+    def with_late_share(spec, batch):
+        late = numpyro.sample("late", numpyro.distributions.Beta(1, 1))
+        uem.b_uem(spec, batch)
+        with numpyro.plate("posts", len(batch.time), dim=-1):
+            numpyro.sample("is_late", numpyro.distributions.Bernoulli(late), obs=batch.time > 3)
+
+    posts = separated(150, "b")
+    with pytest.warns(UserWarning, match="ignore the difference"):
+        fit = uem.fit(posts, "b", 2, "nuts", program=with_late_share, chains=1, draws=60, warmup=60)
+    assert fit.to_arviz().posterior["late"].mean() == pytest.approx(
+        (posts.time > 3).mean(), abs=0.03
+    )
+
+
 def test_a_program_must_have_the_tables_that_queries_read(posts):
     def program(spec, batch):
         numpyro.sample("theta", numpyro.distributions.Dirichlet(jnp.ones(spec.groups)))

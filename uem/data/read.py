@@ -152,11 +152,15 @@ def as_posts(posts: Any, like: Any = None) -> Posts:
 
 def _layout(table: Table, given: dict[str, Column]) -> dict[str, int]:
     """The usual layout for so many columns, unless the user's positions or the cells deny it."""
-    layout = LAYOUTS.get(table.width, {})
-    if any(str(at) not in ("None", "", str(layout.get(role))) for role, at in given.items()):
-        return layout if table.width > 5 else {}
-    photos = table.cells[0].head(1000)
-    return {} if table.width == 5 and photos.astype("str").nunique() < 0.9 * len(photos) else layout
+    photos = table.cells[0].head(1000).astype("str")
+    widths = (
+        w
+        for w in (table.width, table.filled_width)
+        if w != 5 or photos.nunique() > 0.9 * len(photos)
+    )
+    layout = next((LAYOUTS[width] for width in widths if width in LAYOUTS), {})
+    moved = any(str(at) not in ("None", "", str(layout.get(role))) for role, at in given.items())
+    return {} if moved and "lat" not in layout else layout
 
 
 def _weights(column: pd.Series) -> np.ndarray:

@@ -71,12 +71,12 @@ def _local(
     if timezone is not None:
         utc = pd.DatetimeIndex(times.instants, tz="UTC")
         local = np.where(is_instant, utc.tz_convert(timezone).tz_localize(None).to_numpy(), local)
-    if offsets is not None:
-        minutes = _offsets(offsets)
+    minutes = np.full(len(local), np.nan) if offsets is None else _offsets(offsets)
+    if has_offsets := not np.isnan(minutes).all():
         shifted = times.instants + (np.nan_to_num(minutes) * 60).astype(np.int64) * SECOND
         local = np.where(is_instant & ~np.isnan(minutes), shifted, local)
     only_utc = is_instant.any() and (times.offset[is_instant] == 0).all()
-    return local, bool(only_utc and timezone is None and offsets is None)
+    return local, bool(only_utc and timezone is None and not has_offsets)
 
 
 def read_slots(

@@ -77,7 +77,7 @@ def choose_separator(text: pd.Series, label: str) -> str:
     pieces = len(sample) + sample.str.count(f"[{mark}]").sum()
     if name not in TAG_COLUMNS + LABEL_COLUMNS and sample.str.count(r"\s+").sum() > 2.5 * pieces:
         return "text"
-    if shares[mark] > 0.2 * spaced:
+    if shares[mark] > 0.2 * (len(sample) if name in LABEL_COLUMNS else spaced):
         return mark
     return "none" if name in LABEL_COLUMNS else " "
 

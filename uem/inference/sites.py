@@ -1,5 +1,6 @@
 """Between a program's sample sites and a fit's cells, for the methods that take any program."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,8 +13,11 @@ from recbase.errors import InputError
 from uem.inference.cavi import starting_counts
 from uem.inference.chains import Draw
 from uem.inference.problem import Effort, Problem
+from uem.inference.result import Result
 from uem.model import dirichlet
 from uem.model.layout import Layout
+from uem.model.programs import Program, program_for
+from uem.model.running import enumerated_density, whole_batch
 from uem.model.tables import table_names, to_log_cells, to_tables
 
 
@@ -38,6 +42,25 @@ def matching(values: Mapping[str, np.ndarray], trace: Mapping[str, Any]) -> dict
 
 def unconstrained(values: Mapping[str, np.ndarray], trace: Mapping[str, Any]) -> dict[str, Any]:
     return jax.tree.map(biject_to(constraints.simplex).inv, matching(values, trace))
+
+
+def warn_if_likelihood_differs(problem: Problem, program: Program, result: Result) -> None:
+    """Queries use the built-in formula, so they are right only if the program's posts follow it."""
+    assert result.log_draws is not None
+    logs, few = result.log_draws[0, 0], problem.posts.select(np.arange(len(problem.posts)) < 200)
+    sites = to_tables(problem.layout, np.exp(logs)) | {n: v[0, 0] for n, v in result.extra.items()}
+    own, usual = (
+        jax.jit(enumerated_density, static_argnums=(0, 1))(
+            each, problem.spec, whole_batch(few), sites
+        )
+        for each in (program, program_for(problem.spec))
+    )
+    if not np.isclose(own, usual, rtol=1e-4):
+        warnings.warn(
+            f"The program does not draw posts from its tables as {problem.spec.name} does. Its "
+            "posterior is right, but recommendations, scores and checks ignore the difference.",
+            stacklevel=4,
+        )
 
 
 def to_draw(layout: Layout, sites: Mapping[str, Any]) -> Draw:
