@@ -1,5 +1,6 @@
 """`qgraph.fit` and `qgraph.walk_matrix`: from the user's data to the maths and back."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -83,8 +84,8 @@ def walk_matrix(data: Any, time: float = 1.0, **settings: Any) -> np.ndarray | c
            [0.708, 0.292]], dtype=float32)
     """
     matrix = as_interactions(data).matrix
-    options = WalkSettings(**{"time": time, "thin": "none"} | settings)
-    if plan(*matrix.shape, options)[1] != options.thin:
+    options = replace(WalkSettings(time=time, thin="none"), **settings)
+    if plan(matrix.shape, options)[1] != options.thin:
         raise InputError(
             f"The dense walk on {sum(matrix.shape):,} nodes needs "
             f"{8 * sum(matrix.shape) ** 2 / 2**30:.1f} GB, over memory_gb={options.memory_gb:g}. "

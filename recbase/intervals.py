@@ -34,7 +34,7 @@ def paired_comparison(values: pd.DataFrame, reference: str) -> pd.DataFrame:
 def paired_table(
     per_list: Mapping[str, pd.DataFrame], reference: str | None = None
 ) -> pd.DataFrame:
-    """`paired_comparison` of each metric. Each model's frame has the same rows, a metric a column."""
+    """`paired_comparison` of each metric. The models' frames have the same rows and columns."""
     first = next(iter(per_list))
     tables = {
         metric: paired_comparison(

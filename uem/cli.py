@@ -75,7 +75,8 @@ def _read(source: str, options: dict[str, Any]) -> "uem.Posts":
 @app.command()
 def demo() -> None:
     """Fit on simulated posts; print recommendations and their accuracy."""
-    posts, stated = uem.simulate(), {"model": "st", "groups": 4, "concentration": 0.1, "burst": 0}
+    posts = uem.simulate()
+    stated: dict[str, Any] = {"model": "st", "groups": 4, "concentration": 0.1, "burst": 0}
     print(f"uem on SIMULATED data: {repr(posts).splitlines()[0]}\n")
     fitted = uem.fit(posts, **stated)
     cli.show(fitted.groups(2).reset_index())
@@ -126,13 +127,19 @@ def recommend(
 ) -> None:
     """List the most probable values of TARGET, given any of the other fields."""
     given = {"user": user, "place": place, "time": time, "activity": activity}
-    conditions = {name: ids[0] if len(ids) == 1 else ids for name, ids in given.items() if ids}
+    conditions: dict[str, Any] = {
+        name: ids[0] if len(ids) == 1 else ids for name, ids in given.items() if ids
+    }
     limits: dict[str, Any] = {
         "candidates": candidate,
         "near": near and near.split(","),
         "within": within,
     }
-    options = {"history": history, "exclude_seen": not include_seen, "interval": interval}
+    options: dict[str, Any] = {
+        "history": history,
+        "exclude_seen": not include_seen,
+        "interval": interval,
+    }
     cli.show(
         uem.load(model).recommend(target.split(","), k=k, **conditions | limits | options), format
     )
@@ -191,7 +198,9 @@ def photos(
         file.write(as_csv(posts).encode("utf-8-sig"))  # the mark by which Excel knows UTF-8
     for name, reason in unreadable.items():
         cli.tell(f"unreadable: {name!r}: {reason}")
-    missing = f"{posts['time'].isna().sum():,} with no time, {posts['lat'].isna().sum():,} with no position"
+    missing = "{:,} with no time, {:,} with no position".format(
+        *posts[["time", "lat"]].isna().sum()
+    )
     cli.tell(f"saved {output}: {len(posts):,} photos ({missing}); {len(unreadable):,} unreadable")
 
 

@@ -88,22 +88,22 @@ class Fit:
         if interval is not None and not 0 < interval < 1:
             raise InputError(f"interval is a level between 0 and 1, such as 0.9, not {interval!r}.")
         posts, mixture = self.posts, self.mixture
-        spread = self._spread if interval else None
+        spread = (self._spread, interval) if interval else None
         if history is not None:
             if user is not None or "user" in as_list(target):
                 raise InputError("A history takes the place of the user; give one or the other.")
             posts = self._visitors(history)
             user = posts.ids["user"].ids[0] if posts.size("user") == 1 else posts.ids["user"].ids
             mixture = self.mixture_for(posts)
-            spread = spread and self.mixture_for(posts, self._draws)
+            spread = (self.mixture_for(posts, self._draws), interval) if interval else None
         allowed = recommending.allowed_places(posts, candidates, near, within)
         conditions = dict(zip(FIELDS, (user, place, time, activity), strict=True))
         visited = posts.visited if exclude_seen else None
         query = recommending.build_query(posts, target, conditions, visited, allowed)
-        return recommending.answer_table(posts, mixture, query, k, spread and (spread, interval))
+        return recommending.answer_table(posts, mixture, query, k, spread)
 
     def log_likelihood(self, posts: Any, *, per_post: bool = False) -> Any:
-        """The mean log predictive density of `posts`, in nats a post, or each one's. Never weighted.
+        """The log predictive density of `posts` in nats, never weighted: the mean, or each.
 
         A user, slot or word that the fit does not know is summed out. A post at an unknown place
         has no density: it is NaN, and left out of the mean.
@@ -139,7 +139,7 @@ class Fit:
         return summaries.word_sources(self.posts, self.result.layout, self._mean)
 
     def predictive_check(self, prior: bool = False, draws: int = 40) -> pd.DataFrame:
-        """Statistics of the real posts beside those of posts replicated from the posterior or prior."""
+        """Statistics of the real posts, and of posts replicated from the posterior or prior."""
         from uem.posterior.predictive import check
 
         require_count("draws", draws, least=2)
@@ -188,7 +188,7 @@ class Fit:
         return Mixture.of(self.result.layout, self._components)
 
     def mixture_for(self, history: Posts, log_draws: np.ndarray | None = None) -> Mixture:
-        """The mixture whose users are those of `history`, which is otherwise numbered as the fit."""
+        """The mixture for the users of `history`, which is otherwise numbered as the fit."""
         layout, weighted = self.result.layout, history.with_burst_weights(self.settings["burst"])
         mixture = self.mixture if log_draws is None else Mixture.of(layout, log_draws)
         log_draws = self._components if log_draws is None else log_draws

@@ -54,10 +54,11 @@ def fit(
 ) -> Fit:
     """Fit a User Experience Model to posts, or to anything that `read_posts` takes.
 
-    `model` is b, s, t or st, and `method` cavi, svi, gibbs or nuts. Of model, groups, concentration,
-    burst and calendar, those left out are chosen on held-out visits: on `valid`, which never trains, or on a
-    fifth of the posts, all of which train in the end. `preset="paper"` takes the paper's instead.
-    `program` is a changed copy of `uem.b_uem` or `uem.st_uem`. docs/uem.md explains the rest.
+    `model` is b, s, t or st, and `method` cavi, svi, gibbs or nuts. Of model, groups,
+    concentration, burst and calendar, those left out are chosen on held-out visits: on `valid`,
+    which never trains, or on a fifth of the posts, all of which train in the end.
+    `preset="paper"` takes the paper's instead. `program` is a changed copy of `uem.b_uem` or
+    `uem.st_uem`. docs/uem.md explains the rest.
 
     >>> import uem
     >>> uem.fit(uem.simulate(), model="b", groups=4, preset="paper").groups().shape

@@ -97,7 +97,7 @@ def simulate(
 ) -> SimulatedPosts:
     """Run a model's program. `words_each` is a number or a range; `undated` a share of the posts.
 
-    `tables` fixes some of theta, pi, phi, tau, sigma, mu, rho and eta; the rest come from the prior.
+    `tables` fixes some of theta, pi, phi, tau, sigma, mu, rho and eta; the rest are drawn.
 
     >>> simulate(500, groups=3).truth["phi"].shape
     (3, 40)

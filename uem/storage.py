@@ -84,7 +84,7 @@ def _posts(content: Any, arrays: Arrays) -> Posts:
         details = details.astype({name: "str" if name == "name" else float for name in details})
     return Posts(
         ids,
-        *(arrays[name] for name in POST_ARRAYS),
+        **{name: arrays[name] for name in POST_ARRAYS},
         report=Report("saved fit", count),
         taken=arrays["taken"].astype("M8[s]") if "taken" in arrays else None,
         place_details=details,
@@ -106,16 +106,14 @@ def _layout(content: Any, arrays: Arrays, posts: Posts) -> Layout:
     expect(all((centre > 0).all() for centre in centres.values()), "a prior that is not positive")
     spec = Spec(
         groups,
-        *map(posts.size, FIELDS),
+        *posts.shape,
         sources,
         Prior.of(content["prior"]),
         content["calendar"],
         centres,
     )
     cells = arrays["counts" if "counts" in arrays else "log_draws"]
-    expect(
-        0 < groups * sum(map(posts.size, FIELDS)) <= cells.shape[-1] <= cells.size, "too few cells"
-    )
+    expect(0 < groups * sum(posts.shape) <= cells.shape[-1] <= cells.size, "too few cells")
     pairs = _folder(arrays, "pairs")
     for field in sources:
         keys = expect_rows(pairs[field], len(pairs[field]), spec.size(field) * (spec.words + 1))

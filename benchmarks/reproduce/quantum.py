@@ -61,7 +61,9 @@ def table(data: str, seeds: Iterable[int]) -> None:
     mean, beyond = results["mean"], ("diversity", "novelty", "serendipity", "coverage", "gini")
     rows = {
         name: {
-            "Recall@10 / nDCG@10": f"{figure(mean['recall@10', name])} / {figure(mean['ndcg@10', name])}",
+            "Recall@10 / nDCG@10": " / ".join(
+                figure(mean[m, name]) for m in ("recall@10", "ndcg@10")
+            ),
             "Recall@10 less LightGCN's": difference(results.loc["recall@10", name]),
             **{metric: figure(mean[f"{metric}@10", name], 3) for metric in beyond},
         }

@@ -123,7 +123,7 @@ def _of_table(
     usual_places = all(
         str(given[role]) in ("None", at) for role, at in (("user", "0"), ("item", "1"))
     )
-    layout = _layout(table) if usual_places else {}
+    layout = _layout(table) if usual_places and table.names is None else {}
     required = ["user", "item"] + ["rating"] * (min_rating is not None)
     columns = table.columns(given, USUAL, layout, required)
     roles = ", ".join(f"{role} is {column.name}" for role, column in columns.items())

@@ -17,7 +17,7 @@ OWN_GENRE = 0.85
 def simulate(
     users: int = 300, items: int = 200, rows_each: int = 20, seed: int = 0
 ) -> Interactions:
-    """Each reader draws `rows_each` books, mostly of one genre, and its early numbers most often."""
+    """Each reader draws `rows_each` books, mostly the early numbers of one genre."""
     require_count("users", users)
     require_count("items", items, least=len(GENRES))
     require_count("rows_each", rows_each, most=200_000_000 // users)

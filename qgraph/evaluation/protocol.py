@@ -61,7 +61,7 @@ class Evaluation:
         return bands.mean().rename_axis("activity")
 
     def by_popularity(self) -> pd.DataFrame:
-        """The share of test rows found, in four bands of items with equal shares of training rows."""
+        """The share of test rows found, in four bands of items with equal training rows."""
         audience = self.model.train.sum(axis=0)
         items = len(audience)
         frame = pd.DataFrame(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.polynomial.chebyshev import chebinterpolate
+from numpy.polynomial.chebyshev import Chebyshev
 from scipy.sparse import csr_array
 
 from qgraph.graph.sparse import Sparse
@@ -19,7 +19,7 @@ COLUMNS = 64  # the sparse kernel is quickest while its table stays in cache
 def coefficients(function: Function, tolerance: float) -> np.ndarray:
     """The shortest Chebyshev series that is within `tolerance` of `function` on [-1, 1]."""
     for degree in (64, 256, MAX_DEGREE):
-        series = chebinterpolate(function, degree)
+        series = Chebyshev.interpolate(function, degree).coef
         tails = np.cumsum(np.abs(series[::-1]))[::-1]
         terms = int((tails > tolerance).sum())
         if terms <= degree * 3 // 4:
@@ -41,7 +41,7 @@ def apply_series(
         return (last, term, total + weight * term), None
 
     first = product(table)
-    start = table, first, series[0] * table + series[1] * first
+    start: tuple[jax.Array, ...] = table, first, series[0] * table + series[1] * first
     return jax.lax.scan(step, start, series[2:])[0][2]
 
 
@@ -60,7 +60,7 @@ def _columns(graph: Sparse, pairs: jax.Array, start: int) -> tuple[jax.Array, ja
 
     even = jax.nn.one_hot(start + jnp.arange(COLUMNS), graph.matrix.shape[0], axis=0, dtype="f4")
     odd = graph.T @ even
-    start_state = even, odd, pairs[0, 0] * even, pairs[0, 1] * odd
+    start_state: tuple[jax.Array, ...] = even, odd, pairs[0, 0] * even, pairs[0, 1] * odd
     *_, same, across = jax.lax.scan(step, start_state, pairs[1:])[0]
     return same.T, across.T
 

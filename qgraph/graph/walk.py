@@ -46,9 +46,9 @@ class Walk(NamedTuple):
     mass_dropped: float  # the share of the matrix's sum that thinning removed
 
 
-def plan(users: int, items: int, settings: WalkSettings) -> tuple[str, str]:
+def plan(shape: tuple[int, int], settings: WalkSettings) -> tuple[str, str]:
     """The way and the thinning that fit in `memory_gb`, decided before anything is allocated."""
-    nodes, short = users + items, min(users, items)
+    (users, items), nodes, short = shape, sum(shape), min(shape)
     budget, dense = settings.memory_gb * 2**30, 4 * nodes**2
     thin = settings.thin
     if thin == "none" and 2 * dense > budget:  # it stands on the host and on the device
@@ -105,7 +105,7 @@ def _diffusion(spectrum: Spectrum, quantum: RowBlocks) -> RowBlocks:
 def walk_operator(interactions: csr_array, settings: WalkSettings, seed: int = 0) -> Walk:
     """The operator that `settings` describe, for the binary users x items matrix."""
     nodes = sum(interactions.shape)
-    way, thin = plan(*interactions.shape, settings)
+    way, thin = plan(interactions.shape, settings)
     masses = []
 
     def rows() -> RowBlocks:

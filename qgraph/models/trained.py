@@ -27,7 +27,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "qgcn2": {"penalty": 2e-3, "learning_rate": 0.06},
 }
 WALK_DEFAULTS: dict[str, Any] = {"time": 2.0, "diagonal": "renormalise"}
-SOFTMAX_DEFAULTS = {"penalty": 1e-5, "quantum_penalty": 1e-4, "learning_rate": 0.02}
+SOFTMAX_DEFAULTS: dict[str, Any] = {"penalty": 1e-5, "quantum_penalty": 1e-4, "learning_rate": 0.02}
 WALK_SETTINGS = [field.name for field in fields(WalkSettings)]
 
 
@@ -60,14 +60,14 @@ def _allow_for_diagonal(settings: TrainingSettings, model: str, staying: float) 
     a table's own rows on at every layer, magnifying them, so they need smaller, dearer steps.
     """
     gain = sum(min(staying, 1) ** layer for layer in range(settings.layers + 1))
-    penalty, rate = (
+    names = (
         ("penalty", "learning_rate") if model == "qgcn1" else ("quantum_penalty", "quantum_pace")
     )
-    scaled = {
-        penalty: getattr(settings, penalty) * gain**1.75,
-        rate: getattr(settings, rate) / gain,
+    factors = zip(names, (gain**1.75, 1 / gain), strict=True)
+    scaled: dict[str, Any] = {
+        name: float(f"{getattr(settings, name) * by:.3g}") for name, by in factors
     }
-    return replace(settings, **{name: float(f"{value:.3g}") for name, value in scaled.items()})
+    return replace(settings, **scaled)
 
 
 def build_network(

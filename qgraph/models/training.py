@@ -179,7 +179,7 @@ def train(
         settings.learning_rate, settings.temperature, penalties, paces, settings.averaging
     )
     shapes = jax.eval_shape(network, state.parameters)
-    blank = Vectors(*(np.zeros((size, shapes.shape[1]), np.float32) for size in matrix.shape))
+    blank = Vectors(*(jnp.zeros((size, shapes.shape[1]), np.float32) for size in matrix.shape))
     run = resume(Run(state, blank, np.empty((0, 2))))
     yield run
     patience = settings.patience or settings.epochs

@@ -21,7 +21,9 @@ def bad_cell(column: pd.Series, is_bad: np.ndarray, problem: str) -> InputError:
 def as_text(column: pd.Series) -> pd.Series:
     """Without surrounding spaces, and empty where a cell says that it holds nothing."""
     text = column.astype("str").fillna("").str.strip()
-    return text.mask(text.str.lower().isin(NOTHING), "")
+    short = (text.str.len() <= 4).to_numpy(copy=True)
+    short[short] = text[short].str.lower().isin(NOTHING)
+    return text.mask(short, "") if short.any() else text
 
 
 def read_ids(kind: str, column: pd.Series) -> tuple[Vocabulary, np.ndarray]:

@@ -24,13 +24,14 @@ UNIT = "\x1f"  # stands in for `::`, since parsers take one character
 SEPARATORS = (UNIT, "\t", ";", ",", "|", " ")
 MAX_COLUMNS = 2_000
 MAX_CELL = 2**20
-SAMPLE_CHARACTERS = 2**22
 
 
 def _reader(text: str, separator: str, strict: bool = False) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-    lines = (line.group() for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
-    quoting = csv.QUOTE_NONE if separator == UNIT else csv.QUOTE_MINIMAL
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
+    if separator == UNIT:
+        lines = (line.replace("::", UNIT) for line in lines)
+    quoting: Any = csv.QUOTE_NONE if separator == UNIT else csv.QUOTE_MINIMAL
     return csv.reader(
         lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict
     )
@@ -38,8 +39,7 @@ def _reader(text: str, separator: str, strict: bool = False) -> Any:
 
 def _sample(text: str, separator: str) -> tuple[Rows, list[int]]:
     """The first rows, up to SAMPLE_ROWS filled ones, and the number of lines before each."""
-    head = text[:SAMPLE_CHARACTERS]
-    reader = _reader(head.replace("::", UNIT) if separator == UNIT else head, separator)
+    reader = _reader(text, separator)
     rows, lines, count = [], [0], 0
     for row in reader:
         rows.append(row)
@@ -96,7 +96,7 @@ def _parse(body: str, separator: str, width: int, multiline: bool) -> pd.DataFra
     names = [str(at) for at in range(width)]
     table = pyarrow.csv.read_csv(
         pa.py_buffer(body.encode()),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=8 * MAX_CELL),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=4 * MAX_CELL),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             quote_char=separator != UNIT and '"',
@@ -141,7 +141,7 @@ def _cut_short(body: str, separator: str, earlier: Rows) -> bool:
     line = body[body.rfind("\n") + 1 :]
     if line.count('"') % 2:
         return body.count('"') % 2 == 1 and f'{separator}"' in line
-    fields = next(_reader(line[:MAX_CELL], separator), [])
+    fields: list[str] = next(_reader(line[:MAX_CELL], separator), [])
     fewest = min((len(row) for row in earlier if filled(row)), default=0)
     return filled(fields) > 0 and len(fields) < fewest
 

@@ -23,7 +23,7 @@ def count_names(row: list[str], known: Collection[str]) -> int:
 
 
 def filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _has_digit(cell: str) -> bool:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import charset_normalizer
 import numpy as np
@@ -26,7 +27,7 @@ MAX_ROWS = 200_000_000
 USUAL_ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-Source = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame
 
 
 def known_names(usual: Mapping[str, Sequence[str]], given: Iterable[Column]) -> set[str]:
@@ -81,13 +82,14 @@ def _read_bytes(source: PathLike) -> bytes:
     _require_small(path.stat().st_size, str(source))
     with path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        content = io.BytesIO()
+        pieces: list[bytes] = []
         try:
             while piece := stream.read(2**26):
-                _require_small(content.tell() + content.write(piece), str(source))
+                pieces.append(piece)
+                _require_small(sum(map(len, pieces)), str(source))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"{source} is a damaged or incomplete gzip file ({error}).") from error
-    return content.getvalue()
+    return b"".join(pieces)
 
 
 def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
@@ -128,7 +130,7 @@ def _read_parquet(content: bytes, name: str) -> Table:
 
 def _read_json(text: str, name: str) -> Table:
     is_array = text.lstrip().startswith("[")
-    records = []
+    records: list[Any] = []
     for number, line in enumerate([text] if is_array else text.split("\n"), 1):
         try:
             value = json.loads(line) if line.strip() else {}
@@ -171,7 +173,8 @@ def _read_spreadsheet(
     title, *others = named or tables
     if others:
         raise InputError(
-            f"{name} has several tables: {listing([title, *others])}. Pick one with sheet= (--sheet)."
+            f"{name} has several tables: {listing([title, *others])}. "
+            "Pick one with sheet= (--sheet)."
         )
     first, names = starts[title]
     cells = grids[title].iloc[first:]
@@ -184,10 +187,11 @@ def _without_empty_rows(table: Table) -> Table:
     suspects = np.arange(len(cells))
     for at, name in enumerate(names):
         column = cells[at] if len(suspects) == len(cells) else cells[at].iloc[suspects]
-        blank = column.isna()
-        if column.dtype == "str":
-            blank |= (column == "") | (column == name) | column.str.isspace()
-        suspects = suspects[blank.to_numpy()]
+        if column.dtype == "str":  # only text that sorts before "!" can be all spaces
+            maybe = ((column < "!") | (column == name) | column.isna()).to_numpy()
+            suspects = suspects[maybe][column[maybe].fillna("").str.strip().isin(["", name])]
+        else:
+            suspects = suspects[column.isna().to_numpy()]
     if len(suspects) == len(cells):
         raise InputError(f"{table.report.source} has no rows of data.")
     if len(suspects):

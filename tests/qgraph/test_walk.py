@@ -139,9 +139,9 @@ def test_renormalising_ignores_isolated_nodes():
 
 
 def test_memory_is_estimated_before_anything_is_allocated():
-    assert plan(6_000, 3_000, WalkSettings(thin="none")) == ("eigh", "none")
-    assert plan(30_000, 41_000, WalkSettings(thin="none")) == ("chebyshev", "rows")
+    assert plan((6_000, 3_000), WalkSettings(thin="none")) == ("eigh", "none")
+    assert plan((30_000, 41_000), WalkSettings(thin="none")) == ("chebyshev", "rows")
     with pytest.raises(qgraph.InputError, match="GB"):
-        plan(30_000, 41_000, WalkSettings(operator="q0"))
+        plan((30_000, 41_000), WalkSettings(operator="q0"))
     with pytest.raises(qgraph.InputError, match="thin='rows'"):
         qgraph.walk_matrix(qgraph.simulate(), memory_gb=1e-4)

@@ -96,7 +96,8 @@ def with_details(places: Places, source: Source, encoding: str | None) -> Places
     details = details[(details.index >= 0) & ~details.index.duplicated()]
     if details.empty:
         raise InputError(
-            f"{table.report.source} has no name or coordinates for any of the places. {table.describe()}."
+            f"{table.report.source} has no name or coordinates for any of the places. "
+            f"{table.describe()}."
         )
     details = details.reindex(range(len(places.vocabulary)))
     if places.details is not None:

@@ -54,6 +54,10 @@ class Posts:
         """The length of a table's axis for this field: one even if no post has the field."""
         return max(len(self.ids[field]), 1)
 
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        return self.size("user"), self.size("place"), self.size("time"), self.size("activity")
+
     @cached_property
     def token_post(self) -> np.ndarray:
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)

@@ -68,7 +68,8 @@ def read_posts(
     posts or a fit, whose slots and places these posts will share. `.report` tells what was done.
 
     >>> frame = pd.DataFrame(
-    ...     {"owner": ["a", "b"], "date": ["3 May 2024", ""], "poi": [7, 9], "tags": ["tea;moss", ""]}
+    ...     [["a", "3 May 2024", 7, "tea;moss"], ["b", "", 9, ""]],
+    ...     columns=["owner", "date", "poi", "tags"],
     ... )
     >>> read_posts(frame).to_frame()
       user  time  place        words

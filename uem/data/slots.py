@@ -35,7 +35,8 @@ def _labels(column: pd.Series) -> Slots:
     vocabulary, rows = read_ids("time", column.mask(as_text(column) == ""))
     if len(vocabulary) > MAX_LABELS:
         raise InputError(
-            f"{column.name} holds no dates, and {len(vocabulary):,} labels; the limit is {MAX_LABELS:,}."
+            f"{column.name} holds no dates, and {len(vocabulary):,} labels; "
+            f"the limit is {MAX_LABELS:,}."
         )
     numbers = pd.to_numeric(vocabulary.ids, errors="coerce")
     order = np.argsort(numbers.fillna(np.inf), kind="stable")
@@ -44,7 +45,7 @@ def _labels(column: pd.Series) -> Slots:
 
 
 def _offsets(column: pd.Series) -> np.ndarray:
-    """Minutes ahead of UTC, from `+09:00` or `+0900`, or from numbers of hours, minutes or seconds."""
+    """Minutes ahead of UTC, from `+09:00`, `+0900`, or a number of hours, minutes or seconds."""
     text = as_text(column).str.lower()
     if text.str.contains(r":|^[-+]\d{4}$|[a-z]").any() and not text.str.fullmatch(r"-\d{5}").any():
         signed = text.str.replace(r"^(\d)", r"+\1", regex=True)

@@ -67,7 +67,7 @@ class Words(NamedTuple):
 def choose_separator(text: pd.Series, label: str) -> str:
     """A delimiter; "text" for prose; or "none" where each cell is one label."""
     name = plain_name(label.removeprefix("column "))
-    sample = text.iloc[:: max(len(text) // 20_000, 1)]
+    sample = text.iloc[:: max(len(text) // 5_000, 1)]
     sample = sample[sample != ""]
     spaced = sample.str.contains(r"\S\s+\S").sum()
     shares = {mark: sample.str.contains(mark, regex=False).sum() for mark in DELIMITERS}
@@ -102,7 +102,7 @@ def _split(text: pd.Series, separator: str) -> pa.Array:
 def read_words(
     column: pd.Series, separator: str | None, tokenizer: Tokenizer | None, url_encoded: bool
 ) -> Words:
-    """Tags are kept as they are written, but for surrounding spaces; free text goes to lower case."""
+    """Tags are kept as written, but for surrounding spaces; free text goes to lower case."""
     if column.dtype.kind in "iuf":
         vocabulary, rows = read_ids("activity", column)
         return Words(vocabulary, rows[rows >= 0], (rows >= 0).astype(np.int32), None)

@@ -65,7 +65,8 @@ class Evaluation:
 
     def __repr__(self) -> str:
         table = self.to_frame().round(3).to_string(na_rep="")
-        return f"{table}\n\nheld-out log-likelihood, nats a post\n{self.log_likelihood.round(3).to_string()}"
+        densities = self.log_likelihood.round(3).to_string()
+        return f"{table}\n\nheld-out log-likelihood, nats a post\n{densities}"
 
 
 def _candidates(model: Any, groups: Any) -> dict[str, dict[str, Any]]:

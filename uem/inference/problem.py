@@ -69,9 +69,7 @@ class Problem:
     ) -> "Problem":
         require_choice("model", model, VARIANTS)
         require_choice("calendar", calendar, ("group", "user"))
-        require_count(
-            "groups", groups, most=min(1000, MAX_GROUP_CELLS // sum(map(posts.size, FIELDS)))
-        )
+        require_count("groups", groups, most=min(1000, MAX_GROUP_CELLS // sum(posts.shape)))
         require_positive("burst", burst, or_zero=True)
         if burst > 1:
             raise InputError(
@@ -79,7 +77,7 @@ class Problem:
             )
         posts = posts.with_burst_weights(burst) if burst else posts
         centres = {field: _commonness(posts, field) for field in FIELDS[1:]} if centred else None
-        sizes = int(groups), *map(posts.size, FIELDS)
+        sizes = int(groups), *posts.shape
         return cls(
             posts, Spec(*sizes, VARIANTS[model], Prior.of(concentration), calendar, centres), dense
         )

@@ -51,7 +51,7 @@ class Spec:
     prior: Prior = Prior()  # noqa: RUF009
     # Beyond the paper: a post's slot comes from its "group", or from its "user"'s own table.
     calendar: str = "group"
-    # How common each place, slot and word is, with mean 1. The priors centre on these, or else are flat.
+    # How common each place, slot and word is, with mean 1. Priors centre on these, or are flat.
     centres: Mapping[str, np.ndarray] | None = None
 
     @property

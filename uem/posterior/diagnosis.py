@@ -63,7 +63,8 @@ def _quantities(result: Result, posts: Posts) -> dict[str, np.ndarray]:
     """[chains, draws, any] of each thing whose convergence is judged."""
     assert result.log_draws is not None
     names = ["theta", *GROUP_TABLES.values(), *["eta"] * bool(result.layout.spec.sources)]
-    quantities, leading = {"log-likelihood (label-free)": result.trace[..., None]}, {}
+    quantities = {"log-likelihood (label-free)": result.trace[..., None]}
+    leading: dict[str, np.ndarray] = {}
     by_chain: dict[str, list[np.ndarray]] = {}
     for draws in result.log_draws:
         values = to_tables(result.layout, np.exp(draws), names)
@@ -152,7 +153,7 @@ def _of_chains(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
         )
     if findings:
         return False, verdict, findings, numbers
-    summary = f"R-hat is at most {r_hat.max():.3f}, and the effective sample size at least {ess.min():.0f}."
+    summary = f"R-hat is at most {r_hat.max():.3f}, and ESS at least {ess.min():.0f}."
     return True, "The chains have converged and agree.", [summary], numbers
 
 
@@ -169,7 +170,7 @@ def _of_starts(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
         }
     ).rename_axis("start")
     if not result.converged.all():
-        finding = f"The ELBO was still rising in {(~result.converged).sum()} of {len(means)} starts. Raise steps."
+        finding = f"The ELBO was still rising in {(~result.converged).sum()} starts. Raise steps."
         return False, "The fit has not converged.", [finding], numbers
     if len(means) == 1:
         finding = "One start may be a poor local optimum. Pass restarts=4 to find out."

@@ -77,7 +77,7 @@ class Source:
         return self.cells[:, cell] * self.centre[word, None], "kq" + AXIS[self.field]
 
     def spread(self, mass: np.ndarray, row: np.ndarray | None) -> np.ndarray:
-        """[q, words], before the centre, from the mass on each row, [q, k, rows], or on the given row, [q, k]."""
+        """[q, words] over the centre, from each row's mass [q, k, rows] or the given's [q, k]."""
         queries, (draws, rows) = len(mass), self.floor.shape
         if row is None:
             flat = mass.reshape(queries, -1)

@@ -52,9 +52,9 @@ STATISTICS: dict[str, Callable[[Posts], float]] = {
 
 
 def check(layout: Layout, log_draws: np.ndarray, posts: Posts) -> pd.DataFrame:
-    """Each statistic, and its mean and central 95% range over the replicates. Entropies are in bits.
+    """Each statistic, and its mean and central 95% range over the replicates; entropies in bits.
 
-    A weighted fit describes posts in proportion to their weights, so it meets such a sample of them.
+    A weighted fit describes posts in proportion to their weights, so it meets such a sample.
     """
     chance = posts.weight / posts.weight.max()
     posts = posts.select(np.random.default_rng(0).random(len(posts)) < chance)
