@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 
 from qgraph.data.read import as_interactions
 from qgraph.data.splits import carve_validation
-from qgraph.graph.walk import WalkSettings, plan, walk_operator
+from qgraph.graph.walk import DENSE_COPIES, WalkSettings, plan, walk_operator
 from qgraph.models.registry import MODELS
 from qgraph.models.task import Task
+from qgraph.models.trained import WALK_SETTINGS
 from qgraph.recommender import Recommender
 from recbase.errors import InputError, listing, require_choice, require_count
 from recbase.files import PathLike, check_output
@@ -83,12 +84,14 @@ def walk_matrix(data: Any, time: float = 1.0, **settings: Any) -> np.ndarray | c
     array([[0.292, 0.708],
            [0.708, 0.292]], dtype=float32)
     """
+    for name in settings:
+        require_choice("A setting", name, WALK_SETTINGS)
     matrix = as_interactions(data).matrix
     options = replace(WalkSettings(time=time, thin="none"), **settings)
     if plan(matrix.shape, options)[1] != options.thin:
         raise InputError(
             f"The dense walk on {sum(matrix.shape):,} nodes needs "
-            f"{8 * sum(matrix.shape) ** 2 / 2**30:.1f} GB, over memory_gb={options.memory_gb:g}. "
+            f"{4 * DENSE_COPIES * sum(matrix.shape) ** 2 / 2**30:.1f} GB, over memory_gb={options.memory_gb:g}. "
             "Raise that, or pass thin='rows' for a sparse matrix of each row's largest entries."
         )
     return walk_operator(matrix, options).matrix

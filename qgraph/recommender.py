@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
+from qgraph.data.read import read_interactions
 from qgraph.models.networks import unit_rows
 from qgraph.models.scorers import Filter, ItemWeights, Scorer, Vectors, rank
 from qgraph.models.task import Outcome
@@ -60,7 +61,7 @@ class Recommender:
     ) -> pd.DataFrame:
         """The k best items of each user (of all, by default): user, rank, item, score.
 
-        For a new user give a `history` of items instead, or a dict of names to histories. Only
+        For a new user give a `history` of items instead, or a dict or table of several. Only
         `candidates` are listed, and never items in `exclude`; a list may then be shorter than k.
         """
         if history is None:
@@ -132,6 +133,14 @@ class Recommender:
         return self.outcome.scorer
 
     def _histories(self, history: Any) -> tuple[pd.Index, csr_array]:
+        if isinstance(history, pd.DataFrame):
+            history = (
+                read_interactions(history)
+                .to_frame()
+                .groupby("user", sort=False)["item"]
+                .agg(list)
+                .to_dict()
+            )
         named = history if isinstance(history, Mapping) else {"new": history}
         rows = [self.items.rows(items) for items in named.values()]
         empty = [name for name, items in zip(named, rows, strict=True) if not len(items)]

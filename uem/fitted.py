@@ -1,7 +1,7 @@
 """A fitted model, as its user meets it: ids go in, tables come out."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -89,7 +89,7 @@ class Fit:
             raise InputError(f"interval is a level between 0 and 1, such as 0.9, not {interval!r}.")
         posts, mixture = self.posts, self.mixture
         spread = (self._spread, interval) if interval else None
-        if history is not None:
+        if history is not None and not (isinstance(history, Sized) and len(history) == 0):
             if user is not None or "user" in as_list(target):
                 raise InputError("A history takes the place of the user; give one or the other.")
             posts = self._visitors(history)
@@ -108,7 +108,10 @@ class Fit:
         A user, slot or word that the fit does not know is summed out. A post at an unknown place
         has no density: it is NaN, and left out of the mean.
         """
-        posts = as_posts(posts, like=self.posts).numbered_like(self.posts)
+        read = as_posts(posts, like=self.posts)
+        if per_post and read is not posts and read.report.dropped:
+            raise InputError(f"The values would not line up with the rows. {read.report}")
+        posts = read.numbered_like(self.posts)
         known, values = posts.place >= 0, np.full(len(posts), np.nan)
         scored = posts.select(known, "at a place that the fit does not know")
         values[known] = scoring.log_predictive(self.result.layout, self._components, scored)
@@ -167,8 +170,8 @@ class Fit:
     ) -> Any:
         """Aligned draws, sampler statistics, the pointwise log-likelihood and predictive draws.
 
-        By default the tables are theta, phi, tau, sigma and eta, less any that is large; name
-        `tables` to get pi, mu or rho. The log-likelihood is by "visit" or by "post". `draws` is the
+        By default the tables are theta, phi, tau, sigma and eta, less any that is large or has a
+        row for each user; name `tables` to get others. The log-likelihood is by "visit" or by "post". `draws` is the
         most for each chain. A variational fit gives one chain, drawn from its best start.
         """
         from uem.posterior.inference_data import to_arviz
@@ -221,7 +224,8 @@ class Fit:
 
     def _visitors(self, history: Any) -> Posts:
         if isinstance(history, list | tuple | dict):
-            history = pd.DataFrame(history if not isinstance(history, dict) else [history])
+            entries = [history] if isinstance(history, dict) else history
+            history = pd.DataFrame([e if isinstance(e, dict) else {"place": e} for e in entries])
         history = as_posts(history, like=self.posts)
         posts = history.numbered_like(self.posts, FIELDS[1:])
         if (unknown := posts.place < 0).any():

@@ -14,6 +14,7 @@ from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result
 from uem.model.tables import table_names
 from uem.posterior.alignment import align
+from uem.selection import choose_settings
 
 if TYPE_CHECKING:
     from uem.model.programs import Program
@@ -91,14 +92,20 @@ def fit(
     if valid is not None:
         valid = as_posts(valid, like=posts).numbered_like(posts)
         valid = valid.select((valid.user >= 0) & (valid.place >= 0), "unknown user or place")
+        posts = posts.without(valid)
     given = _stated(model=model, groups=groups, concentration=concentration, burst=burst)
     given |= _stated(calendar=calendar, centred=centred)
-    Problem.of(posts, **PAPER | given)  # bad options are refused before any search
-    if preset or program:
+    # Whatever is refused is refused now, before any search.
+    stated = Problem.of(posts, **PAPER | given)
+    if method == "gibbs":
+        gibbs.require_unweighted(stated)
+    if method == "nuts":
+        from uem.inference.nuts import require_feasible
+
+        require_feasible(stated, effort)
+    if preset or program or method == "nuts":
         settings = PAPER | given
     else:
-        from uem.selection import choose_settings
-
         # A model that is named is the paper's algorithm, and weights would rule out Gibbs.
         fixed = _stated(calendar=model and "group", burst=0.0 if is_mcmc else None) | given
         settings, search = choose_settings(posts, valid, fixed, seed, progress)

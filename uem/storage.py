@@ -112,8 +112,10 @@ def _layout(content: Any, arrays: Arrays, posts: Posts) -> Layout:
         content["calendar"],
         centres,
     )
+    owners = groups if spec.calendar == "group" else spec.users
+    least = groups * (spec.users + spec.places + spec.words) + owners * spec.slots
     cells = arrays["counts" if "counts" in arrays else "log_draws"]
-    expect(0 < groups * sum(posts.shape) <= cells.shape[-1] <= cells.size, "too few cells")
+    expect(0 < groups <= least <= cells.shape[-1] <= cells.size, "too few cells")
     pairs = _folder(arrays, "pairs")
     for field in sources:
         keys = expect_rows(pairs[field], len(pairs[field]), spec.size(field) * (spec.words + 1))

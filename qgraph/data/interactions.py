@@ -57,7 +57,8 @@ class Interactions:
         """Without the users and items that have no rows."""
         users, user = self.users.compact(self.user)
         items, item = self.items.compact(self.item)
-        return replace(self, users=users, items=items, user=user, item=item)
+        titles = None if self.titles is None else self.titles.reindex(items.ids)
+        return replace(self, users=users, items=items, user=user, item=item, titles=titles)
 
     def filter(self, min_count: int = 1, max_count: int | None = None) -> "Interactions":
         """Drop users and items with too few or too many rows, together, until none is left."""

@@ -11,13 +11,12 @@ import scipy.sparse
 
 from qgraph.data.interactions import Interactions
 from recbase.errors import InputError
-from recbase.tables.cells import read_ids, read_numbers
+from recbase.tables.cells import plain_numbers, read_ids, read_numbers
 from recbase.tables.names import NAME_COLUMNS, TIME_COLUMNS, USER_COLUMNS
-from recbase.tables.read import Source, known_names, read_table
+from recbase.tables.read import Source, known_names, read_side_table, read_table
 from recbase.tables.report import Report
 from recbase.tables.table import Column, Table
 from recbase.tables.times import read_times
-from recbase.vocabulary import Vocabulary
 
 ITEM_KINDS = "item movie product book song track artist business venue poi place game anime article"
 USUAL = {
@@ -75,9 +74,9 @@ def read_interactions(
     """
     given = {"user": user, "item": item, "rating": rating, "time": time}
     known = known_names(USUAL, given.values())
-    parts = []
+    parts, lists = [], user is None and item is None
     for part in _sources(source):
-        table = read_table(part, known, header=header, encoding=encoding, sheet=sheet, lists=True)
+        table = read_table(part, known, header=header, encoding=encoding, sheet=sheet, lists=lists)
         parts.append(_of_table(table, given, min_rating, date_order))
     data = _merge_repeats(parts[0] if len(parts) == 1 else _join(parts))
     data = data.filter(min_count, max_count) if (min_count, max_count) != (1, None) else data
@@ -108,6 +107,9 @@ def _layout(table: Table) -> dict[str, int]:
     """Without a header: user, item, then a rating, a time, or both in either order."""
     if table.filled_width > 4:
         return {}
+    first = table.cells[0].head(100).astype("str").tolist()
+    if table.filled_width > 2 and len(first) > 2 and first == list(map(str, range(len(first)))):
+        return {}  # this may be a column of row numbers
     layout = {"user": 0, "item": 1} if table.width > 1 else {}
     for at in range(2, table.filled_width):
         cells = table.cells[at].head(100).astype("str")
@@ -156,7 +158,7 @@ def _order_in_time(column: pd.Series, date_order: str | None) -> np.ndarray:
 
 def _join(parts: list[Interactions]) -> Interactions:
     def joined(kind: str, ids: list[pd.Index], rows: list[np.ndarray]) -> tuple[Any, np.ndarray]:
-        vocabulary, merged = Vocabulary.encode(kind, ids[0].append(ids[1:]))
+        vocabulary, merged = read_ids(kind, pd.Series(ids[0].append(ids[1:])))
         starts = np.cumsum([0, *map(len, ids)])
         return vocabulary, merged[
             np.concatenate([r + at for r, at in zip(rows, starts[:-1], strict=True)])
@@ -195,8 +197,9 @@ def _merge_repeats(data: Interactions) -> Interactions:
 def _with_titles(data: Interactions, source: Source | None, encoding: str | None) -> Interactions:
     if source is None:
         return data
-    table = read_table(source, known_names(TITLE_USUAL, []), encoding=encoding)
-    layout = {"item": 0, "title": 1} if table.width > 1 else {}
+    table = read_side_table(source, TITLE_USUAL, encoding)
+    worded = [at for at in range(1, table.width) if plain_numbers(table.cells[at].head(20)) is None]
+    layout = {"item": 0, "title": worded[0]} if worded else {}
     columns = table.columns(dict.fromkeys(TITLE_USUAL), TITLE_USUAL, layout, list(TITLE_USUAL))
     rows = data.items.translate(*read_ids("item", columns["item"]))
     if (rows < 0).all():

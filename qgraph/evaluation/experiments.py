@@ -31,6 +31,8 @@ def compare(
     `models` are names, or a dict of labels to `evaluate`'s arguments, such as
     `{"wide": {"model": "lightgcn", "width": 128}}`. A seed sets both the split and the fit.
     """
+    if "seed" in options:
+        raise InputError("compare takes seeds=, a number of them or a list, not seed=.")
     data = as_interactions(data)
     named = models if isinstance(models, Mapping) else {name: {} for name in as_list(models)}
     arguments = {label: {"model": label, **options, **own} for label, own in named.items()}

@@ -16,6 +16,7 @@ from recbase.errors import InputError, require_choice, require_count, require_po
 from recbase.ranking import blocks
 
 OPERATORS = ("exact", "q0", "sampled", "classical")
+DENSE_COPIES = 4  # on the host and the device, and two while its powers are summed for training
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def plan(shape: tuple[int, int], settings: WalkSettings) -> tuple[str, str]:
     (users, items), nodes, short = shape, sum(shape), min(shape)
     budget, dense = settings.memory_gb * 2**30, 4 * nodes**2
     thin = settings.thin
-    if thin == "none" and 2 * dense > budget:  # it stands on the host and on the device
+    if thin == "none" and DENSE_COPIES * dense > budget:
         thin = "rows"
     needed = 4 * short * (3 * short + nodes) + dense * (thin == "none")
     if settings.operator in ("q0", "sampled"):

@@ -4,7 +4,9 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+import optax
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
@@ -86,6 +88,15 @@ def build_network(
     return Propagation(tuple(operators) or (None,), settings.layers)
 
 
+def _description(setting: Any) -> Any:
+    """An optimiser is told from others by its first steps, and a matrix by its sum of squares."""
+    if isinstance(setting, optax.GradientTransformation):
+        state = setting.init(one := jnp.ones(1))
+        first, state = setting.update(one, state, one)
+        return [str(first), str(setting.update(-3 * one, state, one)[0])]
+    return float((setting * setting).sum()) if np.ndim(setting) else setting
+
+
 def fit_trained(model: str, task: Task) -> Outcome:
     given = {name: value for name, value in task.settings.items() if name not in WALK_SETTINGS}
     defaults = DEFAULTS[model] | (SOFTMAX_DEFAULTS if given.get("loss") == "softmax" else {})
@@ -104,8 +115,7 @@ def fit_trained(model: str, task: Task) -> Outcome:
     used |= walk_settings
     checkpoint = None
     if task.checkpoint:
-        # A longer run may go on from a shorter one. An optimiser's state is checked by its shape.
-        plain = {k: v for k, v in used.items() if k != "epochs" and not isinstance(v, tuple)}
+        plain = {name: _description(value) for name, value in used.items()}
         checkpoint = Checkpoint(
             task.checkpoint, [model, task.seed, plain], [task.train, task.valid]
         )

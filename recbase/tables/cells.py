@@ -30,20 +30,29 @@ def read_ids(kind: str, column: pd.Series) -> tuple[Vocabulary, np.ndarray]:
     """The ids, and each cell's row, -1 if it is empty. Only surrounding spaces are ignored."""
     try:
         raw, rows = Vocabulary.encode(kind, column)
-    except TypeError:
-        nested = column.map(lambda cell: not pd.api.types.is_scalar(cell)).to_numpy()
+    except (TypeError, pa.ArrowNotImplementedError):
+        nested = np.array([not pd.api.types.is_scalar(cell) for cell in column])
         raise bad_cell(column, nested, f"is not a single {kind}.") from None
     ids = pd.Series(raw.ids).infer_objects()
+    if ids.dtype == object and ids.map(type).eq(str).any():
+        ids = ids.astype("str")  # 7 beside "7" is one id, saved in two ways
+    rounded = np.zeros(len(ids), bool)
     if ids.dtype == "str":
         ids = ids.str.strip()
         ids = ids.mask(ids == "")
-        # Excel shows a long number as 1.23457E+11 and saves that, so different ids become one.
-        rounded = ids.str.fullmatch(r"\d[.,]\d+E\+\d\d").to_numpy()
-        if rounded.any():
-            advice = "is an id that a spreadsheet has rounded. Export the column as text."
-            raise bad_cell(column, rows == rounded.argmax(), advice)
-    elif ids.dtype.kind == "f" and (rows < 0).any() and (ids % 1 == 0).all():
-        ids = ids.astype("int64")  # pandas made them floats to hold the gaps
+        if (broken := ids.str.contains("\n").to_numpy()).any() and kind != "activity":
+            raise bad_cell(column, rows == broken.argmax(), "runs over lines. Is a quote unclosed?")
+        if (
+            ids.dropna().str.fullmatch(r"\d+\.0").all()
+        ):  # pandas writes whole numbers so, beside gaps
+            ids = ids.str.removesuffix(".0")
+        rounded = ids.str.fullmatch(r"\d([.,]\d+)?[Ee]\+\d\d").to_numpy()
+    elif ids.dtype.kind == "f":
+        rounded = (ids.abs() >= 2**53).to_numpy()
+        ids = ids.astype("int64") if not rounded.any() and (ids % 1 == 0).all() else ids
+    if rounded.any():  # different ids may have become one
+        advice = "is an id that was rounded, as a spreadsheet does. Keep the column as text."
+        raise bad_cell(column, rows == rounded.argmax(), advice)
     vocabulary, merged = Vocabulary.encode(kind, ids)
     return vocabulary, rows if len(vocabulary) == len(raw) else np.append(merged, np.int32(-1))[
         rows
@@ -70,7 +79,9 @@ def read_numbers(column: pd.Series, *, below_1000: bool = False) -> np.ndarray:
     if (numbers := plain_numbers(column)) is not None:
         return numbers
     text = as_text(column).str.normalize("NFKC").str.replace("−", "-").str.lower()
-    text = text.replace({"true": "1", "false": "0"}).str.replace(r"[ '’°]", "", regex=True)
+    text = text.replace({"true": "1", "false": "0"}).str.replace(
+        r"[ '’](?=\d{3}\b)|°$", "", regex=True
+    )
     has_comma = text.str.contains(",", regex=False)
     grouped = text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
     if has_comma.any() and grouped[has_comma].all() and not below_1000:

@@ -25,7 +25,7 @@ MONTHS = [
     "december",
 ]
 FILLER = re.compile(
-    r"\(.\)|.曜日|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b"
+    r".曜日|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b"
 )
 JAPANESE_ERAS = {"昭和": 1925, "平成": 1988, "令和": 2018}
 

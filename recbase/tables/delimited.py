@@ -74,9 +74,12 @@ def _is_lists(rows: Rows, separator: str) -> bool:
     """Whether each line is a key of its own, followed by that key's values."""
     rows = [[cell for cell in row if cell.strip()] for row in rows if filled(row)]
     widths, keys = Counter(map(len, rows)), Counter(row[0] for row in rows)
+    if len(widths) == 1 and len(rows) > 1:
+        # Lines of one length are a table, unless all is small numbers and no key comes twice.
+        small = all(cell.isdigit() and len(cell) < 8 for row in rows for cell in row)
+        return len(keys) == len(rows) and small and (separator == " " or max(widths) > 4)
     if separator == " " and len(keys) == len(rows):
         return True
-    # Without a header, a table has at most four columns; many widths can only be lists.
     return max(widths, default=0) > 4 and (len(widths) > 2 or len(keys) == len(rows))
 
 
@@ -157,7 +160,7 @@ def read_delimited(
         rows, lines = _sample(text, separator)
     except csv.Error as error:
         raise InputError(f"{source}: a cell is over {MAX_CELL:,} characters.") from error
-    first, names = find_start(rows, known, header)
+    first, names, is_a_guess = find_start(rows, known, header)
     skipped = sum(len(line.group()) for line in islice(re.finditer(".*\n?", text), lines[first]))
     body = text[skipped:].replace("::", UNIT) if separator == UNIT else text[skipped:]
     if not any(map(filled, rows[first:])):
@@ -182,4 +185,4 @@ def read_delimited(
         cells = _parse(_regular(body, separator, width, first + 1, source), ",", width, True)
     cells.index += first + 1
     report = Report(source, len(cells) + cut).drop(cut, "the last line is cut short")
-    return Table(cells, names, report)
+    return Table(cells, names, report, is_a_guess)

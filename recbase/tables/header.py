@@ -16,6 +16,7 @@ Rows = list[list[str]]
 class Start(NamedTuple):
     first_row: int  # of data
     names: list[str] | None
+    is_a_guess: bool = False
 
 
 def count_names(row: list[str], known: Collection[str]) -> int:
@@ -54,11 +55,15 @@ def find_start(rows: Rows, known: Collection[str], header: bool | None) -> Start
 
     first = next((at for at in used[:TITLE_ROWS] if not is_title(rows[at])), used[0])
     row, rest = rows[first], [rows[at] for at in used if at > first]
+    counts_up = len(row) > 1 and row == list(map(str, range(len(row))))
+    if header is None and counts_up and rest and len(rest[0]) == len(row) and rest[0][0] != "0":
+        return Start(first + 1, None)  # pandas' names for columns that have none
     if header is None:
         if numeric:
             header = bool(words_for_numbers(row)) and all(words_for_numbers(row))
         else:
             # All is text. Ids come back again and again; column names never do.
             recurs = any(a == b for other in rest for a, b in zip(row, other, strict=False))
-            header = not recurs and not any(map(_has_digit, row))
+            if not recurs and not any(map(_has_digit, row)):
+                return Start(first + 1, row, is_a_guess=True)
     return Start(first + 1, row) if header else Start(first, None)

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
@@ -24,7 +25,11 @@ from recbase.tables.table import Column, Table, plain_name
 
 MAX_BYTES = 4 * 2**30  # after decompression
 MAX_ROWS = 200_000_000
-USUAL_ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
+USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp932", "cp1252"]
+HALF_AN_EMOJI = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+FOOTER = re.compile(
+    r"((grand )?totals?|sum|summe|合計|総計):?|(exported|generated) .*|\(\d+ rows?.*", re.IGNORECASE
+)
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Source: TypeAlias = PathLike | pd.DataFrame
@@ -58,11 +63,11 @@ def read_table(
     else:
         text, decoded_as = decode(content, name, encoding)
         del content
-        if text[:1000].lstrip().startswith(("{", "[{", "[\n", "[\r")):
+        if re.match(r'\s*(\[\s*)?\{\s*["}]', text):
             table = _read_json(text, name)
         else:
             table = read_delimited(text, name, known, header, lists)
-        if decoded_as not in ("ascii", "utf_8"):
+        if not decoded_as.lower().startswith("utf"):
             table = replace(table, report=table.report.note(f"decoded as {decoded_as}"))
     return _without_empty_rows(table)
 
@@ -94,16 +99,17 @@ def _read_bytes(source: PathLike) -> bytes:
 
 def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    candidates = [encoding] if encoding else USUAL_ENCODINGS
-    matches = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=10)
-    # Bytes are hardly ever valid UTF-8 by chance, however odd the text may look.
-    match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match):
+    telling = content.lstrip(bytes(range(128)))  # ASCII is the same in all of them
+    found = encoding or chardet.detect(telling, include_encodings=USUAL_ENCODINGS)["encoding"]
+    try:
+        text = content.decode(found or "utf-8").removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{name} is not text in {listing(candidates)}, nor an Excel or Parquet file. "
-            "If it is text, name its encoding with encoding= (--encoding)."
-        )
-    return str(match), match.encoding
+            f"{name}: {error}. Name its encoding with encoding= (--encoding)."
+        ) from error
+    if "\0" in text:
+        raise InputError(f"{name} has NUL bytes: it is not text, nor an Excel or Parquet file.")
+    return text, found or "utf-8"
 
 
 def _of_frame(frame: pd.DataFrame, name: str) -> Table:
@@ -112,6 +118,12 @@ def _of_frame(frame: pd.DataFrame, name: str) -> Table:
     positions = list(range(frame.shape[1]))
     names = None if list(frame.columns) == positions else list(map(str, frame.columns))
     cells = frame.set_axis(positions, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    texts = [
+        at
+        for at in positions
+        if cells[at].dtype != object and pd.api.types.is_string_dtype(cells[at].dtype)
+    ]
+    cells = cells.astype(dict.fromkeys(texts, "str"))
     return Table(cells, names, Report(name, len(frame)))
 
 
@@ -129,6 +141,7 @@ def _read_parquet(content: bytes, name: str) -> Table:
 
 
 def _read_json(text: str, name: str) -> Table:
+    text = HALF_AN_EMOJI.sub(lambda found: found[1] or "\ufffd", text)
     is_array = text.lstrip().startswith("[")
     records: list[Any] = []
     for number, line in enumerate([text] if is_array else text.split("\n"), 1):
@@ -143,7 +156,7 @@ def _read_json(text: str, name: str) -> Table:
 
 
 def _read_spreadsheet(
-    content: bytes, name: str, known: set[str], header: bool | None, sheet: str | None
+    content: bytes, name: str, known: set[str], header: bool | None, sheet: str | int | None
 ) -> Table:
     from python_calamine import CalamineError
 
@@ -152,6 +165,7 @@ def _read_spreadsheet(
             members = zipfile.ZipFile(io.BytesIO(content)).infolist()
             _require_small(sum(member.file_size for member in members), name)
         with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
+            sheet = dict(enumerate(book.sheet_names)).get(sheet, sheet)
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{name} has no sheet {sheet!r}: {listing(book.sheet_names)}.")
             grids = {
@@ -176,20 +190,23 @@ def _read_spreadsheet(
             f"{name} has several tables: {listing([title, *others])}. "
             "Pick one with sheet= (--sheet)."
         )
-    first, names = starts[title]
+    first, names, is_a_guess = starts[title]
     cells = grids[title].iloc[first:]
-    return Table(cells.set_axis(cells.index + 1), names, Report(name, len(cells)))
+    return Table(cells.set_axis(cells.index + 1), names, Report(name, len(cells)), is_a_guess)
 
 
 def _without_empty_rows(table: Table) -> Table:
-    """Empty rows and repeats of the header are not data, and do not count as rows."""
+    """Empty rows, rules and repeats of the header do not count as rows; a footer is dropped."""
     cells, names = table.cells, table.names or [""] * table.width
     suspects = np.arange(len(cells))
     for at, name in enumerate(names):
         column = cells[at] if len(suspects) == len(cells) else cells[at].iloc[suspects]
-        if column.dtype == "str":  # only text that sorts before "!" can be all spaces
-            maybe = ((column < "!") | (column == name) | column.isna()).to_numpy()
-            suspects = suspects[maybe][column[maybe].fillna("").str.strip().isin(["", name])]
+        if column.dtype == "str":  # spaces and rules sort before ".", and byte order marks last
+            maybe = (
+                (column < ".") | (column == name) | (column > "\ufeff") | column.isna()
+            ).to_numpy()
+            text = column[maybe].fillna("").str.strip().str.lstrip("\ufeff")
+            suspects = suspects[maybe][text.isin(["", name]) | text.str.fullmatch("---+")]
         else:
             suspects = suspects[column.isna().to_numpy()]
     if len(suspects) == len(cells):
@@ -197,4 +214,18 @@ def _without_empty_rows(table: Table) -> Table:
     if len(suspects):
         cells = cells.iloc[np.delete(np.arange(len(cells)), suspects)]
     report = replace(table.report, rows=table.report.rows - len(suspects))
+    last = str(cells.iloc[-1, 0]).strip()
+    if len(cells) > 1 and FOOTER.fullmatch(last) and (cells[0] == cells.iloc[-1, 0]).sum() == 1:
+        cells, report = cells.iloc[:-1], report.drop(1, f"a footer, {last!r}")
     return replace(table, cells=cells, report=report)
+
+
+def read_side_table(
+    source: Source, usual: Mapping[str, Sequence[str]], encoding: str | None
+) -> Table:
+    """A table of names for ids. It has a header only if that has some of the `usual` names."""
+    known = known_names(usual, [])
+    table = read_table(source, known, encoding=encoding)
+    if table.header_is_a_guess and known.isdisjoint(map(plain_name, table.names or [])):
+        return read_table(source, known, header=False, encoding=encoding)
+    return table

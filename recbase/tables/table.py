@@ -27,6 +27,7 @@ class Table:
     cells: pd.DataFrame
     names: list[str] | None
     report: Report
+    header_is_a_guess: bool = False
     is_lists: bool = False  # it came as lines of a key and its values, and is now two columns
 
     @property
@@ -36,7 +37,9 @@ class Table:
     @property
     def filled_width(self) -> int:
         """Without the empty last column that a separator at the end of every line makes."""
-        return self.width - bool((self.cells[self.width - 1].head(1000).astype("str") == "").all())
+        return self.width - all(
+            isinstance(cell, str) and not cell for cell in self.cells[self.width - 1].head(1000)
+        )
 
     def describe(self) -> str:
         if self.names is not None:
@@ -74,6 +77,12 @@ class Table:
                 raise self.missing(role)
         if len({found[role] for role in required}) < len(required):
             raise InputError(f"{' and '.join(required)} must be different columns.")
+        named = {*map(plain_name, given.values()), *(n for names in usual.values() for n in names)}
+        if self.header_is_a_guess and named.isdisjoint(plain):
+            raise InputError(
+                f"{self.report.source}: is the first row, {listing(self.names or [])}, a header? "
+                "Say so with header=True or False (--header or --no-header)."
+            )
         return {role: self._column(at) for role, at in found.items()}
 
     def missing(self, role: str) -> InputError:
@@ -101,10 +110,10 @@ class Table:
         return first
 
     def _position(self, role: str, column: str | int) -> int:
+        if str(column) in (self.names or []):
+            return self._only(str(column), self.names or [])
         if isinstance(column, str):
             plain = [plain_name(name) for name in self.names or []]
-            if column in (self.names or []):
-                return self._only(column, self.names or [])
             if plain_name(column) in plain:
                 return self._only(plain_name(column), plain)
         if isinstance(column, Integral | str) and re.fullmatch(r"-?\d+", str(column)):

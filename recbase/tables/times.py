@@ -19,6 +19,7 @@ CLOCK = (
     r"\s*(?P<zone>(?:z|utc|gmt)?\s*[-+]\d\d?(?::?\d\d)?\b|z\b|utc|gmt)?"
     r"\s*(?:[a-z]{1,3}[sd]?t\b)?(?P<after>.*)$"
 )
+ROUNDED = r"\d([.,]\d{1,5})?E\+\d\d"
 MOST_UNREADABLE = 0.01  # so few bad dates count as missing; more are an error
 SECOND = np.timedelta64(1, "s")
 
@@ -54,7 +55,7 @@ def offset_minutes(text: str) -> float:
 
 
 def _of_numbers(numbers: np.ndarray) -> Times | None:
-    known = np.isfinite(numbers)
+    known = np.isfinite(numbers) & (numbers != 0) & (numbers != -1)  # those two mean "none"
     some = numbers[known][:: max(len(numbers) // 1000, 1)]
     typical = float(np.median(np.abs(some))) if len(some) else 0
 
@@ -64,13 +65,20 @@ def _of_numbers(numbers: np.ndarray) -> Times | None:
 
     for low, form in ((1.9e7, "%Y%m%d"), (1.9e11, "%Y%m%d%H%M"), (1.9e13, "%Y%m%d%H%M%S")):
         if low <= typical < low * 21 / 19:
-            digits = pd.Series(np.floor(numbers)).astype("Int64").astype("str")
+            digits = (
+                pd.Series(np.floor(numbers))
+                .where(known & (numbers < 1e15))
+                .astype("Int64")
+                .astype("str")
+            )
             return _naive(pd.to_datetime(digits, format=form, errors="coerce").to_numpy())
     if 20_000 <= typical < 80_000:  # a spreadsheet's count of days
         return _naive(since("1899-12-30", np.round(numbers * 86_400)))
     if typical < 1e8:
         return None
-    per_second = 1000 ** int(max(np.log10(typical) - 8, 0) // 3)
+    per_second: float | np.ndarray = 1
+    if numbers[known].max() >= 1e11:  # each by its own size: milliseconds, or finer still
+        per_second = 1000 ** (np.log10(np.maximum(np.abs(np.nan_to_num(numbers)), 1e8) / 1e8) // 3)
     return _uniform(since("1970-01-01", numbers / per_second), 0, True)
 
 
@@ -79,6 +87,8 @@ def _of_text(text: pd.Series, column: pd.Series, order: str | None) -> Times:
     text = text.str.replace(r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3", regex=True)  # EXIF
     text = text.str.replace(r"^(\d{8})t(\d\d)(\d\d)", r"\1 \2:\3:", regex=True)
     text = text.str.replace(r"\s(\d\d?)\s*([ap]m)\b", r" \1:00 \2", regex=True)
+    text = text.str.replace(r"\([^)]*\)", " ", regex=True).str.replace(r"時$", "時0分", regex=True)
+    text = text.str.replace(r"\s(\d\d?)\.(\d\d)$", r" \1:\2", regex=True)
     found = pc.extract_regex(pa.array(text), CLOCK)
     parts = pa.table(found.flatten(), [field.name for field in found.type]).to_pandas().fillna("")
     has_clock = (parts["hour"] != "").to_numpy()
@@ -117,8 +127,10 @@ def read_times(column: pd.Series, date_order: str | None = None) -> Times | None
         return _uniform(written, 0, True)._replace(offset=(written - utc) / (60 * SECOND))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
         return _naive(column.to_numpy())
+    if (rounded := column.head(1000).astype("str").str.fullmatch(ROUNDED).to_numpy()).any():
+        raise bad_cell(column, rounded, "is a time that a spreadsheet has rounded.")
     if (numbers := plain_numbers(column)) is not None:
-        return _of_numbers(numbers)
+        return _checked(_of_numbers(numbers), column, numbers > 0)
     if column.dtype == "str" and (stamps := _iso(column)) is not None:
         return _naive(stamps)
 
@@ -132,6 +144,10 @@ def read_times(column: pd.Series, date_order: str | None = None) -> Times | None
         times = _of_text(text, column, date_order)
     else:
         times = None
+    return _checked(times, column, given & ~text.isin(["0", "-1"]).to_numpy())
+
+
+def _checked(times: Times | None, column: pd.Series, given: np.ndarray) -> Times | None:
     if times is None:
         return None
     unreadable = given & np.isnat(times.written)

@@ -59,12 +59,21 @@ def test_unknown_columns_are_listed_and_can_be_named(read):
         read("user,item\n1,2\n", min_rating=3)
 
 
+def test_a_first_row_that_may_be_data_is_not_lost(read):
+    text = "alice,Matrix\nbob,Alien\nbob,Up\n"
+    with pytest.raises(InputError, match="a header"):
+        read(text, user=0, item=1)
+    assert len(read(text, header=False)) == 3
+    assert len(read("1 10 5 881250949\n2 20 3 881250950\n")) == 2
+
+
 def test_sparse_matrices_folders_and_titles(tmp_path):
     matrix = coo_array(([1, 0, 3], ([0, 0, 2], [4, 1, 0])))
     assert rows(qgraph.read_interactions(matrix)) == [(0, 4), (2, 0)]
     (tmp_path / "train.txt").write_text("1 10 11\n2 11\n")
     (tmp_path / "test.txt").write_text("2 10 12\n")
     data = qgraph.read_interactions(tmp_path, titles=pd.DataFrame({"id": [11], "title": ["Up"]}))
+    assert data.filter(2).titles.fillna("").to_dict() == {"10": "", "11": "Up"}
     assert (data.shape, len(data), data.titles.dropna().to_dict()) == ((2, 3), 5, {"11": "Up"})
 
 

@@ -75,6 +75,8 @@ def test_any_bytes_give_a_table_or_a_clear_error(tmp_path, content):
         ("cp932", ["京都", "大阪", "奈良"]),
         ("cp1252", ["Café", "Großer Garten", "Hôtel de Ville"]),
         ("cp1252", ["Amélie", "Léon", "Les Misérables"]),
+        ("cp1252", ["Léon", "Up"]),
+        ("cp932", [*["plain"] * 30_000, "京都"]),
         ("utf-8", ["é", "★☆", "😀"]),
     ],
 )
@@ -104,6 +106,15 @@ def test_short_rows_are_padded_and_repeated_headers_dropped(cells):
     assert cells(text) == [["1", "2", ""], ["3", "a,\nb", "5"]]
 
 
+def test_rules_footers_and_pandas_numbered_header_are_not_data(cells):
+    assert cells("user,item\n----,----\na,1\n\ufeffuser,item\nb,2\nTotal,3\n") == [
+        ["a", "1"],
+        ["b", "2"],
+    ]
+    assert cells("0,1,2\n5,10,4\n5,11,3\n") == [["5", "10", "4"], ["5", "11", "3"]]
+    assert cells('{"user": "a", "item": "cut \\ud83d"}') == [["a", "cut \ufffd"]]
+
+
 def test_a_cut_last_line_is_reported(tmp_path):
     (tmp_path / "f").write_text("user,item,rating\n1,200,3\n1,201,3\n4,20")
     assert read_table(tmp_path / "f", KNOWN).report.dropped == {"the last line is cut short": 1}
@@ -120,7 +131,7 @@ def test_a_cut_last_line_is_reported(tmp_path):
         (gzip.compress(b"user,item\n1,2\n" * 99)[:-9], "incomplete gzip"),
         (b"PAR1 and no more", "Parquet"),
         (b"PK\x03\x04 and no more", "spreadsheet"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0", "not text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0", "not text|encoding"),
         ("1," * 2500 + "\n", "columns; the limit"),
     ],
 )
@@ -140,8 +151,11 @@ def test_ids_are_opaque():
     assert vocabulary.ids.tolist() == ["007", "7", "NA", "7.0"]
     assert rows.tolist() == [0, 1, 2, 1, -1, 3]
     assert vocabulary.rows([7, "007"]).tolist() == [1, 0]
-    with pytest.raises(InputError, match="rounded"):
-        read_ids("user", pd.Series(["1", "1.23457E+11"]))
+    for cells in (["1.0", "", "2.0"], [1, " 1", "", "2"], [1.0, None, 2.0]):
+        assert list(map(str, read_ids("user", pd.Series(cells))[0].ids)) == ["1", "2"]
+    for cells in (["1", "1.23457E+11"], [1234567890123456789, None]):
+        with pytest.raises(InputError, match="rounded"):
+            read_ids("user", pd.Series(cells))
 
 
 def test_numbers():

@@ -33,6 +33,7 @@ def slots(posts):
         ["hot spring ; tea;", "", " tea"],
         ["hot spring|tea", "NaN", "tea"],
         ["['hot spring', 'tea']", "[]", "['tea']"],
+        ['{"hot spring",tea}', "{}", "{tea}"],
     ],
 )
 def test_tags_in_any_form(cells):
@@ -80,6 +81,10 @@ def test_slots_follow_local_time(kind, slot):
         {"time": [pd.Timestamp("2024-03-01 07:30", tz="Asia/Tokyo")]},
         {"utc_time": ["2024-02-29 22:30"], "timezone_offset": [540]},
         {"time": [1709245800], "utc_offset": ["+09:00"]},
+        {"time": [1709245800], "utc_offset": [900]},
+        {"time": [1709245800 + 10 * 3600], "utc_offset": [-3600]},
+        {"date": ["2024-03-01"], "time": ["7:30"]},
+        {"time": ["2024年3月1日（金）午前7時"]},
     ):
         assert slots(read(slots=kind, **options)) == [slot], options
 

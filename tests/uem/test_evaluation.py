@@ -76,3 +76,8 @@ def test_stated_settings_are_kept_and_the_paper_s_preset_is_the_paper_s():
         paper.settings["concentration"].values()
     ) == {1}
     assert paper.posts.weight.tolist() == pytest.approx(np.ones(len(POSTS)))
+
+
+def test_validation_posts_never_train_even_if_the_data_has_them():
+    _, valid, _ = uem.split(POSTS)
+    assert len(uem.fit(POSTS, groups=3, valid=valid, **STATED).posts) == len(POSTS) - len(valid)

@@ -99,6 +99,7 @@ def test_tiny_concentrations_and_empty_groups_are_fine(posts, method, options):
 def test_posts_with_neither_times_nor_words(posts):
     fit = uem.fit(posts.to_frame()[["user", "place"]], preset="paper", groups=2)
     assert list(fit.recommend("experience", k=1).columns) == ["rank", "place", "probability"]
+    assert list(fit.word_sources().columns) == ["from place", "from group"]
     with pytest.raises(InputError, match="No post had any activity"):
         fit.recommend("activity")
 

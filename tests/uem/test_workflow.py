@@ -170,3 +170,11 @@ def test_a_tampered_file_is_refused_or_still_answers(fit, tmp_path, data):
         assert "damaged" in str(error)
     else:
         assert np.isfinite(loaded.recommend("place")["probability"]).all()
+
+
+def test_one_user_s_few_posts_fit_save_and_load(tmp_path):
+    frame = pd.DataFrame(
+        {"user": "me", "place": "home", "time": "2024-05-01", "words": ["a", "b c"]}
+    )
+    uem.fit(frame).save(tmp_path / "m")
+    assert len(uem.load(tmp_path / "m").recommend("activity", history=["home"])) == 3

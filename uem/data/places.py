@@ -1,5 +1,6 @@
 """Each post's place, and what is known of each place."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -7,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from recbase.errors import InputError, require_positive
-from recbase.tables.cells import bad_cell, read_ids, read_numbers
+from recbase.tables.cells import bad_cell, plain_numbers, read_ids, read_numbers
 from recbase.tables.names import NAME_COLUMNS
-from recbase.tables.read import Source, known_names, read_table
+from recbase.tables.read import Source, read_side_table
 from recbase.vocabulary import Vocabulary
 from uem.data.clustering import DECIMALS, find_centres, nearest_centre
 
@@ -31,7 +32,12 @@ COORDINATE_COLUMNS = {
     "lat": ["lat", "latitude", "gpslatitude", "緯度"],
     "lon": ["lon", "lng", "long", "longitude", "gpslongitude", "経度"],
 }
-DETAILS = {"place": ["id", *PLACE_COLUMNS], "name": [*NAME_COLUMNS, "title"], **COORDINATE_COLUMNS}
+SIDE_COLUMNS = {"north or south": ["gpslatituderef"], "east or west": ["gpslongituderef"]}
+DETAILS = {
+    "place": [*PLACE_COLUMNS, "id", "name"],
+    "name": [*NAME_COLUMNS, "title"],
+    **COORDINATE_COLUMNS,
+}
 
 
 class Places(NamedTuple):
@@ -40,14 +46,19 @@ class Places(NamedTuple):
     details: pd.DataFrame | None = None
 
 
-def read_coordinates(lat: pd.Series, lon: pd.Series) -> np.ndarray:
+def read_coordinates(columns: Mapping[str, pd.Series]) -> np.ndarray:
     """[rows, 2]; NaN where either is missing, or at 0, 0, which cameras write for "no fix"."""
+    lat, lon = columns["lat"], columns["lon"]
     degrees = np.column_stack([read_numbers(column, below_1000=True) for column in (lat, lon)])
     for column, values, limit in zip((lat, lon), degrees.T, (90, 180), strict=True):
         if (beyond := np.abs(values) > limit).any():
             raise bad_cell(
                 column, beyond, f"is not within {limit} degrees. Are lat and lon swapped?"
             )
+    for at, role in enumerate(SIDE_COLUMNS):  # EXIF keeps the sign apart
+        if role in columns:
+            negative = columns[role].astype("str").str.match(r"\s*[SsWw]").to_numpy()
+            degrees[negative, at] = -np.abs(degrees[negative, at])
     degrees[np.isnan(degrees).any(axis=1) | (degrees == 0).all(axis=1)] = np.nan
     return degrees
 
@@ -82,17 +93,19 @@ def clustered_places(
 
 def with_details(places: Places, source: Source, encoding: str | None) -> Places:
     """Add the names and coordinates that a side table gives."""
-    table = read_table(source, known_names(DETAILS, []), encoding=encoding)
-    layout = dict(zip(DETAILS, range(table.width if table.width != 3 else 2), strict=False))
+    table = read_side_table(source, DETAILS, encoding)
+    unnamed = table.width == 3 and plain_numbers(table.cells[1]) is not None
+    roles = ("place", "lat", "lon") if unnamed else DETAILS
+    layout = dict(zip(roles, range(table.width), strict=False))
     columns = table.columns(dict.fromkeys(DETAILS), DETAILS, layout, ["place"])
     details = pd.DataFrame(index=places.vocabulary.translate(*read_ids("place", columns["place"])))
     if "name" in columns:
         names = columns["name"].astype("str").str.strip()
         if not names.str.contains(" ").any():  # written as in addresses on the web
-            names = names.map(unquote, na_action="ignore").str.replace("_", " ")
+            names = names.map(unquote, na_action="ignore").astype("str").str.replace("_", " ")
         details["name"] = names.array
     if columns.keys() >= COORDINATE_COLUMNS.keys():
-        details[["lat", "lon"]] = read_coordinates(columns["lat"], columns["lon"])
+        details[["lat", "lon"]] = read_coordinates(columns)
     details = details[(details.index >= 0) & ~details.index.duplicated()]
     if details.empty:
         raise InputError(

@@ -90,6 +90,21 @@ class Posts:
         report = self.report.drop(len(self) - int(keep.sum()), reason or "in another split")
         return replace(self, activity=self.activity[keep[self.token_post]], report=report, **kept)
 
+    def without(self, other: "Posts") -> "Posts":
+        """Less `other`, if that is a part of these. A few equal posts may be mere coincidence."""
+        own, theirs = (pd.MultiIndex.from_arrays(posts._fingerprints()) for posts in (self, other))
+        return self.select(~own.isin(theirs), "in valid") if theirs.isin(own).all() else self
+
+    def _fingerprints(self) -> list[np.ndarray]:
+        """Each post's content as a number, and how many equal posts came before it."""
+        words = np.zeros(len(self), np.uint64)
+        np.add.at(words, self.token_post, pd.util.hash_array(self.activity))
+        fields = pd.DataFrame(
+            {"user": self.user, "place": self.place, "time": self.time, "words": words}
+        )
+        content = pd.util.hash_pandas_object(fields, index=False)
+        return [content.to_numpy(), content.groupby(content).cumcount().to_numpy()]
+
     def joined(self, other: "Posts") -> "Posts":
         """These posts and then `other`'s, which must be numbered alike."""
         names = (*self._by_post, "activity")

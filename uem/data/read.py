@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recbase.errors import InputError, require_count, require_positive
-from recbase.tables.cells import bad_cell, read_ids, read_numbers
+from recbase.tables.cells import as_text, bad_cell, read_ids, read_numbers
 from recbase.tables.names import TIME_COLUMNS, USER_COLUMNS
 from recbase.tables.read import Source, known_names, read_table
 from recbase.tables.table import Column, Table
@@ -23,6 +23,8 @@ USUAL = {
     "place": where.PLACE_COLUMNS,
     "words": TAG_COLUMNS + LABEL_COLUMNS + TEXT_COLUMNS,
     **where.COORDINATE_COLUMNS,
+    **where.SIDE_COLUMNS,
+    "clock": ["time", "timeofday", "時刻"],
     "offset": ["timezoneoffset", "utcoffset", "tzoffset", "offset"],
     "weight": ["weight"],
 }
@@ -77,7 +79,8 @@ def read_posts(
     1    b  None      9           []
     """
     given = {"user": user, "time": time, "place": place, "words": words, "lat": lat, "lon": lon}
-    given |= {"offset": offset, "weight": weight}
+    given |= {"offset": offset, "weight": weight} | dict.fromkeys([*where.SIDE_COLUMNS, "clock"])
+    timezone = timezone and str(timezone)
     centres = None
     if like is not None:
         earlier = getattr(like, "posts", like)
@@ -90,6 +93,13 @@ def read_posts(
     )
     columns = table.columns(given, USUAL, _layout(table, given), ["user"] * (like is None))
     located = "lat" in columns and "lon" in columns
+    if located and place is None and "place" in columns and (as_text(columns["place"]) == "").all():
+        del columns["place"]
+    clock = columns.pop("clock", None)
+    if clock is not None and as_text(clock).str.fullmatch(r"(\d\d?:\d\d.{0,12})?").all():
+        days = as_text(columns["time"]).str.removesuffix(" 00:00:00")
+        joined = (days + " " + as_text(clock)).where(days != "", "")
+        columns["time"] = joined.rename(f"{columns['time'].name} with {clock.name}")
     clustering = located and place is None and (radius is not None or "place" not in columns)
     clustering |= located and place == ""
     if "place" not in columns and not located:
@@ -101,7 +111,7 @@ def read_posts(
 
     # Later posts with no user column are one new visitor's.
     users, user_rows = read_ids("user", columns.get("user", pd.Series("new", table.cells.index)))
-    degrees = where.read_coordinates(columns["lat"], columns["lon"]) if located else None
+    degrees = where.read_coordinates(columns) if located else None
     if degrees is not None and clustering:
         columns.pop("place", None)
         radius = DEFAULT_RADIUS if radius is None else radius
@@ -153,6 +163,8 @@ def as_posts(posts: Any, like: Any = None) -> Posts:
 
 def _layout(table: Table, given: dict[str, Column]) -> dict[str, int]:
     """The usual layout for so many columns, unless the user's positions or the cells deny it."""
+    if table.names is not None:
+        return {}
     photos = table.cells[0].head(1000).astype("str")
     widths = (
         w
@@ -161,6 +173,10 @@ def _layout(table: Table, given: dict[str, Column]) -> dict[str, int]:
     )
     layout = next((LAYOUTS[width] for width in widths if width in LAYOUTS), {})
     moved = any(str(at) not in ("None", "", str(layout.get(role))) for role, at in given.items())
+    for role in layout.keys() & {"user", "place"}:  # dates and coordinates are not ids
+        cells = table.cells[layout[role]].head(100).astype("str")
+        if cells.str.match(r"\s*(-?\d+[.,]\d\d+\s*$|\d+[-/.]\d+[-/.]\d+)").mean() > 0.5:
+            return {}
     return {} if moved and "lat" not in layout else layout
 
 

@@ -1,5 +1,6 @@
 """Moments to time slots, by the local clock."""
 
+import re
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -47,8 +48,13 @@ def _labels(column: pd.Series) -> Slots:
 def _offsets(column: pd.Series) -> np.ndarray:
     """Minutes ahead of UTC, from `+09:00`, `+0900`, or a number of hours, minutes or seconds."""
     text = as_text(column).str.lower()
-    if text.str.contains(r":|^[-+]\d{4}$|[a-z]").any() and not text.str.fullmatch(r"-\d{5}").any():
+    as_clock = (
+        text.str.fullmatch(r"([-+]0\d|[-+]?1[0-4]|[-+]?9)(00|30|45)|0*").all()
+        and text.str.len().max() > 2
+    )
+    if as_clock or text.str.contains(r":|[a-z]").any():
         signed = text.str.replace(r"^(\d)", r"+\1", regex=True)
+        signed = signed.str.replace(r"^([-+])(\d{3})$", r"\g<1>0\2", regex=True)
         minutes = signed.map({value: offset_minutes(value) for value in signed.unique()}).to_numpy(
             float
         )
@@ -76,6 +82,8 @@ def _local(
     if has_offsets := not np.isnan(minutes).all():
         shifted = times.instants + (np.nan_to_num(minutes) * 60).astype(np.int64) * SECOND
         local = np.where(is_instant & ~np.isnan(minutes), shifted, local)
+        if timezone is None:  # in UTC, with its offset missing: the local time is not known
+            local[(times.offset == 0) & np.isnan(minutes)] = np.datetime64("NaT", "s")
     only_utc = is_instant.any() and (times.offset[is_instant] == 0).all()
     return local, bool(only_utc and timezone is None and not has_offsets)
 
@@ -97,11 +105,12 @@ def read_slots(
                 f"{column.name} holds labels, not dates, so slots={kind!r} cannot apply."
             )
         return _labels(column)
-    if any(zone in str(column.name).lower() for zone in ("utc", "gmt")):
+    if re.search(r"(?<![A-Za-z])(utc|gmt)|(?<![A-Z])(UTC|Utc|GMT|Gmt)", str(column.name)):
         times = times._replace(
             offset=np.where(times.has_clock, np.nan_to_num(times.offset), np.nan)
         )
     local, only_utc = _local(times, offsets, timezone)
+    only_utc &= str(getattr(column.dtype, "tz", "UTC")).startswith("UTC")
     if only_utc and kind not in ("month", "season"):
         raise InputError(
             f"{column.name} is in UTC, and slots={kind!r} needs local time. "

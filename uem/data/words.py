@@ -1,5 +1,6 @@
 """A column of lists, delimited tags or free text, to each post's words."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from urllib.parse import unquote_plus
@@ -77,7 +78,7 @@ def choose_separator(text: pd.Series, label: str) -> str:
     pieces = len(sample) + sample.str.count(f"[{mark}]").sum()
     if name not in TAG_COLUMNS + LABEL_COLUMNS and sample.str.count(r"\s+").sum() > 2.5 * pieces:
         return "text"
-    if shares[mark] > 0.2 * (len(sample) if name in LABEL_COLUMNS else spaced):
+    if shares[mark] > (0.5 * len(sample) if name in LABEL_COLUMNS else 0.2 * spaced):
         return mark
     return "none" if name in LABEL_COLUMNS else " "
 
@@ -99,6 +100,19 @@ def _split(text: pd.Series, separator: str) -> pa.Array:
     return pc.split_pattern(cells, "\0" if separator == "none" else separator)
 
 
+def _written_list(text: str) -> list[str]:
+    """A list as pandas, NumPy, JSON or PostgreSQL writes it into a cell."""
+    entries = re.findall(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,\s]+)""", text[1:-1])
+    quoted = any(double or single for double, single, _ in entries)
+    if not quoted and "," in text:
+        return text[1:-1].split(",")
+    return [_unescaped("".join(entry)) for entry in entries]
+
+
+def _unescaped(word: str) -> str:
+    return word.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+
+
 def read_words(
     column: pd.Series, separator: str | None, tokenizer: Tokenizer | None, url_encoded: bool
 ) -> Words:
@@ -106,7 +120,7 @@ def read_words(
     if column.dtype.kind in "iuf":
         vocabulary, rows = read_ids("activity", column)
         return Words(vocabulary, rows[rows >= 0], (rows >= 0).astype(np.int32), None)
-    if tokenizer is not None:
+    if tokenizer is not None and (column.dtype == "str" or not column.map(is_many).any()):
         column = as_text(column).map(lambda text: list(tokenizer(text)) if text else [])
     if column.dtype != "str" and column.map(is_many).any():
         if column.map(lambda cell: isinstance(cell, str) and bool(cell.strip())).any():
@@ -115,12 +129,8 @@ def read_words(
         post, pieces = flat.index.to_numpy(), flat
     else:
         text = as_text(column)
-        if text.str.fullmatch(r"\[.*\]|").all():  # lists, as pandas writes them to CSV
-            quotes = r"""^\[['"]?|['"]?\]$"""
-            text = text.str.replace(quotes, "", regex=True).str.replace(
-                r"""['"],?\s+['"]|['"],['"]""", ",", regex=True
-            )
-            separator = separator or ","
+        if text.str.fullmatch(r"(\[.*\]|\{.*\}|\(('.*)?\))?").all() and (text != "").any():
+            return read_words(text.map(_written_list).rename(column.name), None, None, url_encoded)
         separator = separator or choose_separator(text, str(column.name))
         lists = _split(text, separator)
         post, pieces = pc.list_parent_indices(lists).to_numpy(), lists.flatten().to_pandas()

@@ -41,6 +41,9 @@ class Evaluation:
 
         The reference is by default whichever baseline does best on that question.
         """
+        require_choice("metric", metric, METRICS)
+        if reference is not None:
+            require_choice("reference", reference, self.per_query["model"].unique())
         tables = {}
         for question, rows in self.per_query.groupby("question", sort=False):
             by_model = dict(list(rows.groupby("model", sort=False)))

@@ -28,13 +28,15 @@ def sweep(state: State, blocks: Blocks, rows: Rows, shapes: Shapes) -> State:
     return State(key, count_uses(log_cells, blocks, shapes, post_key)[1], log_cells)
 
 
-def infer(problem: Problem, effort: Effort) -> Result:
+def require_unweighted(problem: Problem) -> None:
     if (problem.posts.weight != 1).any():
         raise InputError(
             "Gibbs sampling is not exact for weighted posts. "
             "Use cavi, svi or nuts, or leave out the weights and burst."
         )
 
+
+def infer(problem: Problem, effort: Effort) -> Result:
     def start(chain: int) -> State:
         counts = jax.device_put(starting_counts(problem, effort, chain))
         return State(effort.key(chain), counts, counts)

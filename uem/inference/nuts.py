@@ -26,7 +26,7 @@ LEAPFROGS = 255  # in a typical iteration
 LEAST_CONCENTRATION = 0.1
 
 
-def _require_feasible(problem: Problem, effort: Effort) -> None:
+def require_feasible(problem: Problem, effort: Effort) -> None:
     spec, posts = problem.spec, problem.posts
     enumerated = len(posts) * (longest_post(posts) + 3) * spec.groups * (len(spec.sources) + 1)
     free = spec.dense_size + spec.groups * (spec.users + spec.places)
@@ -66,7 +66,6 @@ def _weighted(problem: Problem) -> Program:
 
 
 def infer(problem: Problem, effort: Effort, program: Program | None) -> Result:
-    _require_feasible(problem, effort)
     if (problem.posts.weight != 1).any():
         if program is not None:
             raise InputError("NUTS cannot weight the posts of a changed program. Use method='svi'.")

@@ -78,9 +78,8 @@ class Problem:
         posts = posts.with_burst_weights(burst) if burst else posts
         centres = {field: _commonness(posts, field) for field in FIELDS[1:]} if centred else None
         sizes = int(groups), *posts.shape
-        return cls(
-            posts, Spec(*sizes, VARIANTS[model], Prior.of(concentration), calendar, centres), dense
-        )
+        sources = tuple(field for field in VARIANTS[model] if (posts.rows(field) >= 0).any())
+        return cls(posts, Spec(*sizes, sources, Prior.of(concentration), calendar, centres), dense)
 
     @cached_property
     def layout(self) -> Layout:

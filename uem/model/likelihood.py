@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from recbase.ranking import padded_size
 from uem.data.posts import Posts
 from uem.model.layout import Layout, Shapes
 from uem.model.spec import GROUP_TABLES, SOURCE_TABLES
@@ -22,6 +23,11 @@ IMPOSSIBLE = -1e30  # finite, so that differences are never NaN
 def _block_work(layout: Layout) -> int:
     """A CPU is quickest on blocks that fit its cache, but each block also visits every cell."""
     return max(2**19 if jax.default_backend() == "cpu" else 2**28, 4 * layout.size)
+
+
+def _roomy(size: int) -> int:
+    """Small sizes are rounded up, so that each new visitor's history needs no compiling."""
+    return padded_size(size, least=128) if size <= 1024 else size
 
 
 class Blocks(NamedTuple):
@@ -41,13 +47,13 @@ class Blocks(NamedTuple):
     def of(cls, posts: Posts, layout: Layout) -> "Blocks":
         work = (len(posts.activity) + 3 * len(posts)) * layout.spec.groups
         count = min(-(-work // _block_work(layout)), len(posts))
-        height = -(-len(posts) // count)
+        height = _roomy(-(-len(posts) // count))
 
         def dealt(values: np.ndarray) -> np.ndarray:
             return np.pad(values, (0, count * height - len(values))).reshape(height, count).T
 
         lengths = dealt(posts.lengths)
-        ends, width = lengths.cumsum(axis=1), max(int(lengths.sum(axis=1).max()), 1)
+        ends, width = lengths.cumsum(axis=1), _roomy(int(lengths.sum(axis=1).max()))
         block_starts = (np.arange(count)[:, None] * width + ends - lengths).T.ravel()[: len(posts)]
         spot = (block_starts - posts.starts)[posts.token_post] + np.arange(len(posts.activity))
 

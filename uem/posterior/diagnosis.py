@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from uem.data.posts import Posts
+from uem.inference.chains import KEPT_NUMBERS
 from uem.inference.result import Result
 from uem.model.spec import GROUP_TABLES
 from uem.model.tables import to_tables
@@ -128,6 +129,10 @@ def _of_chains(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
     numbers = pd.DataFrame({name: _convergence(values) for name, values in quantities.items()}).T
     r_hat, ess = numbers["r_hat"].fillna(np.inf), numbers[["ess_bulk", "ess_tail"]].min(axis=1)
     findings, verdict = [], "The chains have not converged."
+    most_r_hat, least_ess = MAX_R_HAT, ESS_A_CHAIN * chains
+    if 2 * result.trace.size * result.layout.size > KEPT_NUMBERS:
+        # Memory limits the draws kept, and on so few even independent ones miss the usual marks.
+        most_r_hat, least_ess = max(most_r_hat, 1 + 4 / draws), min(least_ess, chains * draws // 4)
     if len(modes := _modes(result)) > 1:
         verdict = f"The chains are stuck in {len(modes)} different modes."
         findings.append(
@@ -136,15 +141,15 @@ def _of_chains(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
             "draws will not mend this. Recommendations average all the chains and remain usable, "
             "but pooled tables and intervals are not a posterior. Try fewer groups."
         )
-    elif r_hat.max() > MAX_R_HAT:
+    elif r_hat.max() > most_r_hat:
         findings.append(
-            f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()}; it should be at most {MAX_R_HAT}. "
+            f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()}; it should be at most {most_r_hat:.3g}. "
             "Raise warmup and draws."
         )
-    if len(modes) == 1 and ess.min() < ESS_A_CHAIN * chains:
+    if len(modes) == 1 and ess.min() < least_ess:
         findings.append(
             f"The effective sample size is {ess.min():.0f} for {ess.idxmin()}; it should be at "
-            f"least {ESS_A_CHAIN * chains}. Raise draws."
+            f"least {least_ess}. Raise draws."
         )
     if divergences := int(np.sum(result.statistics.get("diverging", 0))):
         findings.append(

@@ -13,7 +13,7 @@ from uem.data.posts import Posts
 from uem.inference.result import Result
 from uem.model.spec import GROUP_TABLES, SOURCE_TABLES
 from uem.model.tables import table_names, to_tables
-from uem.posterior.predictive import replicates
+from uem.posterior.predictive import as_weighted, replicates
 from uem.posterior.scoring import log_densities
 
 AXES = {
@@ -119,7 +119,7 @@ def to_arviz(
             for name, v in values.items()
         }
 
-    observed = _counts(posts)
+    observed = _counts(described := as_weighted(posts))
     groups = {
         "posterior": dataset(_posterior(result, log_draws, tables) | by_draw(result.extra)),
         "observed_data": dataset({f"{f}_counts": (f, counts) for f, counts in observed.items()}),
@@ -134,7 +134,7 @@ def to_arviz(
     if predictive:
         step = -(-log_draws.shape[1] * len(runs) // (4 * PREDICTIVE_DRAWS))
         some = log_draws[:, ::step]
-        counted = [_counts(each) for each in replicates(result.layout, some, posts)]
+        counted = [_counts(each) for each in replicates(result.layout, some, described)]
         stacked = {f: np.reshape([c[f] for c in counted], (*some.shape[:2], -1)) for f in observed}
         variables = {f"{f}_counts": (("chain", "draw", f), v) for f, v in stacked.items()}
         groups["posterior_predictive"] = dataset(variables, draw=sample["draw"][::step])

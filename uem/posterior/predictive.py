@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import chain
 
 import jax
@@ -18,12 +19,26 @@ from uem.model.tables import to_tables
 
 def replicates(layout: Layout, log_draws: np.ndarray, posts: Posts) -> Iterator[Posts]:
     """For each draw, posts of the same lengths as `posts`, and with the same times missing."""
-    spec, shape = layout.spec, shape_of(posts.lengths, posts.time >= 0)
+    spec = layout.spec
     spec.require_dense("Replicating posts")
+    # The programs pad posts to the longest, so long ones are made apart from the rest.
+    band = np.log2(np.maximum(posts.lengths, 1)) // 4
+    parts = [posts.select(band == each) for each in np.unique(band)]
+    shapes = [shape_of(part.lengths, part.time >= 0) for part in parts]
     for number, log_cells in enumerate(log_draws.reshape(-1, layout.size)):
-        tables = to_tables(layout, np.exp(log_cells))
-        sites = run_forward(program_for(spec), spec, shape, tables, jax.random.key(number))
-        yield replace(posts, **generated_rows(sites, shape))
+        tables, made = to_tables(layout, np.exp(log_cells)), []
+        keys = jax.random.split(jax.random.key(number), len(parts))
+        for part, shape, key in zip(parts, shapes, keys, strict=True):
+            sites = run_forward(program_for(spec), spec, shape, tables, key)
+            made.append(replace(part, **generated_rows(sites, shape)))
+        yield reduce(Posts.joined, made)
+
+
+def as_weighted(posts: Posts) -> Posts:
+    """A sample of the posts in proportion to their weights, which is what a fit describes."""
+    return posts.select(
+        np.random.default_rng(0).random(len(posts)) < posts.weight / posts.weight.max()
+    )
 
 
 def _entropy(*fields: np.ndarray) -> float:
@@ -52,12 +67,8 @@ STATISTICS: dict[str, Callable[[Posts], float]] = {
 
 
 def check(layout: Layout, log_draws: np.ndarray, posts: Posts) -> pd.DataFrame:
-    """Each statistic, and its mean and central 95% range over the replicates; entropies in bits.
-
-    A weighted fit describes posts in proportion to their weights, so it meets such a sample.
-    """
-    chance = posts.weight / posts.weight.max()
-    posts = posts.select(np.random.default_rng(0).random(len(posts)) < chance)
+    """Each statistic, and its mean and central 95% range over the replicates; entropies in bits."""
+    posts = as_weighted(posts)
     observed, *replicated = (
         [statistic(each) for statistic in STATISTICS.values()]
         for each in chain([posts], replicates(layout, log_draws, posts))
