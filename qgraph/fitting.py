@@ -91,7 +91,8 @@ def walk_matrix(data: Any, time: float = 1.0, **settings: Any) -> np.ndarray | c
     if plan(matrix.shape, options)[1] != options.thin:
         raise InputError(
             f"The dense walk on {sum(matrix.shape):,} nodes needs "
-            f"{4 * DENSE_COPIES * sum(matrix.shape) ** 2 / 2**30:.1f} GB, over memory_gb={options.memory_gb:g}. "
+            f"{4 * DENSE_COPIES * sum(matrix.shape) ** 2 / 2**30:.1f} GB, "
+            f"over memory_gb={options.memory_gb:g}. "
             "Raise that, or pass thin='rows' for a sparse matrix of each row's largest entries."
         )
     return walk_operator(matrix, options).matrix

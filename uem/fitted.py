@@ -171,8 +171,9 @@ class Fit:
         """Aligned draws, sampler statistics, the pointwise log-likelihood and predictive draws.
 
         By default the tables are theta, phi, tau, sigma and eta, less any that is large or has a
-        row for each user; name `tables` to get others. The log-likelihood is by "visit" or by "post". `draws` is the
-        most for each chain. A variational fit gives one chain, drawn from its best start.
+        row for each user; name `tables` to get others. The log-likelihood is by "visit" or by
+        "post". `draws` is the most for each chain. A variational fit gives one chain, drawn from
+        its best start.
         """
         from uem.posterior.inference_data import to_arviz
 

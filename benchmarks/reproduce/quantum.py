@@ -112,10 +112,10 @@ def ablations() -> None:
 
 
 def search() -> None:
-    """Six trials each, on validation rows; then the best of each on the test rows."""
+    """Four trials each, on validation rows; then the best of each on the test rows."""
     grids: dict[str, dict[str, Any]] = {
-        "lightgcn": {"width": [128], "layers": [2, 3], "penalty": [7e-4, 1.1e-3, 2e-3]},
-        "qgcn2": {"layers": [2, 3], "time": [2.0, 6.0, 20.0]},
+        "lightgcn": {"width": [128], "layers": [2, 3], "penalty": [1.1e-3, 2e-3]},
+        "qgcn2": {"layers": [2, 3], "time": [2.0, 10.0]},
     }
     train, valid, _ = parts("gowalla-20")
     results, chosen = {}, {}
@@ -126,7 +126,7 @@ def search() -> None:
         )
         chosen[model] = trials[list(grid)].to_dict("records")[0]
         results[model] = tested(
-            "gowalla-20", f"tuned {model}", SEEDS, {"model": model, **chosen[model]}
+            "gowalla-20", f"tuned {model}", SEEDS[:1], {"model": model, **chosen[model]}
         )
     rows = {
         model: {

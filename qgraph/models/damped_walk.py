@@ -29,7 +29,7 @@ from recbase.errors import InputError, require_choice, require_count, require_po
 
 TUNED = ("damping", "popularity", "lowpass", "rank", "power")
 RANKS = [32, 64, 128, 256, 512]
-TOLERANCE = 1e-3  # of the Chebyshev series
+TOLERANCE = 5e-3  # of the Chebyshev series
 DENSE_NUMBERS = 2**27  # in V, and so in each of the few other dense matrices
 
 
@@ -101,7 +101,7 @@ def fit_walk(task: Task) -> Outcome:
     ladders: dict[str, list[Any]] = {
         "damping": dampings,
         "popularity": [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
-        "lowpass": [0.0, 0.1, 0.2, 0.4, 0.8, 1.6],
+        "lowpass": [0.0, 0.2, 0.4, 0.8, 1.6],
         "rank": RANKS,
         "power": [1, 2, 3, 4],
     }

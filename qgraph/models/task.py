@@ -62,6 +62,11 @@ def choose(
     start = {**start, **task.settings}
     if task.valid is None or not free:
         return start, pd.DataFrame()
-    validation = Validation.of(task.train, task.valid, most_users=4096)
+    # Scoring one user can cost a pass over every row.
+    validation = Validation.of(
+        task.train, task.valid, int(np.clip(2e9 / task.train.nnz, 1024, 4096))
+    )
     # A longer list than the usual ten makes the comparison of close candidates less noisy.
-    return climb(lambda c: validation.ndcg(build(**c), 20), free, start, "ndcg@20", task.progress)
+    return climb(
+        lambda c: validation.ndcg(build(**c), 20), free, start, "ndcg@20", task.progress, rounds=2
+    )

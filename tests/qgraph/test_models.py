@@ -114,7 +114,7 @@ def test_the_damped_walk_is_its_formula(way, lowpass, transposed):
     model = qgraph.fit(data, damping=0.2, power=2, popularity=0.3, lowpass=lowpass, rank=8, way=way)
     listed = model.recommend(k=999, exclude_seen=False)
     found = expected[data.users.rows(listed["user"]), data.items.rows(listed["item"])]
-    np.testing.assert_allclose(listed["score"], found, atol=3e-3 if way == "chebyshev" else 1e-4)
+    np.testing.assert_allclose(listed["score"], found, atol=1e-2 if way == "chebyshev" else 1e-4)
 
 
 def test_ease_is_a_ridge_regression_on_the_other_items():

@@ -143,8 +143,8 @@ def _of_chains(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
         )
     elif r_hat.max() > most_r_hat:
         findings.append(
-            f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()}; it should be at most {most_r_hat:.3g}. "
-            "Raise warmup and draws."
+            f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()}; it should be at most "
+            f"{most_r_hat:.3g}. Raise warmup and draws."
         )
     if len(modes) == 1 and ess.min() < least_ess:
         findings.append(
