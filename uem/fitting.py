@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 PAPER: dict[str, Any] = {"model": "st", "groups": 10, "concentration": 1.0, "burst": 0.0}
 PAPER |= {"calendar": "group", "centred": False}
 EFFORTS = {
-    "cavi": Effort(runs=8, steps=1000, warmup=cavi.ANNEALING_SWEEPS, tolerance=5e-4),
+    "cavi": Effort(runs=10, steps=1000, warmup=cavi.ANNEALING_SWEEPS, tolerance=5e-4),
     "svi": Effort(runs=2, steps=10_000, warmup=100, tolerance=5e-5),
     "gibbs": Effort(runs=4, steps=2000, warmup=500),
     "nuts": Effort(runs=4, steps=500, warmup=300),

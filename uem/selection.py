@@ -21,12 +21,12 @@ START: dict[str, Any] = {
     "calendar": "user",
     "centred": True,
     "smoothing": 1.0,
-    "burst": 0.6,
+    "burst": 0.75,
 }
 CONCENTRATION = {
     "theta": 10,
-    "pi": 0.5,
-    "phi": 0.5,
+    "pi": 0.4,
+    "phi": 1,
     "tau": 0.02,
     "sigma": 0.3,
     "mu": 0.2,
@@ -36,18 +36,33 @@ CONCENTRATION = {
 SMOOTHED = ("pi", "phi", "sigma", "mu", "rho")
 LADDERS: dict[str, list[Any]] = {
     "calendar": ["user", "group"],
-    "groups": [2, 3, 4, 6, 12, 24, 48],
+    "groups": [3, 6, 12, 24, 48],
     "model": ["b", "s", "st"],
     "smoothing": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0],
-    "burst": [0.0, 0.3, 0.6, 0.9],
+    "burst": [0.0, 0.4, 0.75],
 }
 SCORED_TOKENS = 20_000
-MARGIN = 0.03  # nats: a smaller gain is as likely to be luck
+MARGIN = 0.05  # nats: a smaller gain is as likely to be luck
 SCORING_BURST = 0.5  # the same for every candidate, so that no long visit decides alone
 
 
-def held_out_score(mixture: Mixture, valid: Posts) -> float:
-    """The mean of log p(place, time, a word | user)."""
+def _unvisited_mass(mixture: Mixture, train: Posts) -> np.ndarray:
+    """p(a place that the user has not visited | user), for each user."""
+    visited, total = np.zeros(train.size("user")), np.zeros(train.size("user"))
+    for theta, pi, phi in zip(
+        mixture.theta, mixture.by_group["user"], mixture.by_group["place"], strict=True
+    ):
+        visited += (pi.T * (train.visited @ phi.T)) @ theta
+        total += theta @ pi
+    return np.maximum(1 - visited / total, 1e-9)
+
+
+def held_out_score(mixture: Mixture, train: Posts, valid: Posts) -> float:
+    """The mean of log p(place, time, a word | user).
+
+    Held-out visits are all at new places, so the score is given that too. Otherwise a model would
+    pay for knowing where each user has been, and the blandest would win.
+    """
     damped = valid.with_burst_weights(SCORING_BURST)
     post = np.concatenate([valid.token_post, np.flatnonzero(valid.lengths == 0)])
     rows = {field: valid.rows(field)[post] for field in FIELDS[:3]}
@@ -58,6 +73,8 @@ def held_out_score(mixture: Mixture, valid: Posts) -> float:
     sample = np.random.default_rng(0).permutation(len(post))[:SCORED_TOKENS]
     known = pd.DataFrame({field: values[sample] >= 0 for field, values in rows.items()})
     total = 0.0
+    if not train.visited[valid.user, valid.place].any():
+        total -= np.log(_unvisited_mass(mixture, train))[rows["user"][sample]] @ weight[sample]
     for pattern, part in known.groupby(list(FIELDS)):
         at = sample[part.index]
         given = {field: rows[field][at] for field, has in zip(FIELDS, pattern, strict=True) if has}
@@ -94,7 +111,9 @@ def choose_settings(
         settings = _resolved(candidate)
         effort = Effort(2, 20, cavi.ANNEALING_SWEEPS, 3e-3, seed=seed, progress=False)
         result = cavi.infer(problem := Problem.of(posts, **settings), effort)
-        return held_out_score(Mixture.of(problem.layout, result.components(effort.runs)), valid)
+        return held_out_score(
+            Mixture.of(problem.layout, result.components(effort.runs)), posts, valid
+        )
 
     best, tried = climb(score, ladders, start, "nats", progress, rounds=1, margin=MARGIN)
     return _resolved(best), tried

@@ -40,10 +40,14 @@ def sweep(
 
 
 def ascend(problem: Problem, effort: Effort, run: int) -> Start:
-    """One start. Its trace begins once annealing is over."""
+    """One start. Its trace begins once annealing is over.
+
+    Only every other start anneals. Those reach higher ELBOs; the rest keep more groups alive and
+    differ more, which makes their average predict better.
+    """
     step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
     counts = jax.device_put(initial_counts(problem, effort, run))
-    for heat in np.linspace(1, 0, effort.warmup, endpoint=False).tolist():
+    for heat in np.linspace(1, 0, effort.warmup * (run % 2 == 0), endpoint=False).tolist():
         counts, _ = step(counts, heat=heat)
     trace: list[float] = []
     converged = False
@@ -57,7 +61,7 @@ def ascend(problem: Problem, effort: Effort, run: int) -> Start:
 def starting_counts(problem: Problem, effort: Effort, run: int, tries: int = 3) -> np.ndarray:
     """The best of a few short starts, from which a sampler sets out. No two runs share one."""
     short = replace(effort, steps=10, warmup=2 * ANNEALING_SWEEPS)
-    starts = [ascend(problem, short, run * tries + attempt) for attempt in range(tries)]
+    starts = [ascend(problem, short, 2 * (run * tries + attempt)) for attempt in range(tries)]
     return max(starts, key=lambda start: start.trace[-1]).counts
 
 
