@@ -26,6 +26,7 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed $(PEERS)/.installed-peers
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python $(ONLY)
+	$(if $(ONLY),,$(BIN)/python -m benchmarks.memory)
 
 reproduce: $(VENV)/.installed-dev $(PEERS)/.installed-peers
 	$(BIN)/python -m benchmarks.reproduce.experiences

@@ -55,6 +55,14 @@ def ablation():
     show("Kyoto, the paper's settings, 10 groups: Recall@10", rows)
 
 
+def leak():
+    rows = {}
+    for name in CITIES:
+        train, test, _ = uem.split(city(name), "photo")
+        rows[name] = {"share": f"{test.visited.multiply(train.visited).nnz / test.visited.nnz:.0%}"}
+    show("Test visits of the photo split that are in its training posts too", rows)
+
+
 def per_query(name, split, seeds):
     def compute(seed):
         models = {"default": {}} | ({} if split == "user" else {"paper": {"preset": "paper"}})
@@ -114,6 +122,7 @@ if __name__ == "__main__":
         {
             "visit": lambda: cities("visit", (0, 1, 2)),
             "ablation": ablation,
+            "leak": leak,
             "photo": lambda: cities("photo", (0,)),
             "user": lambda: cities("user", (0,)),
         }

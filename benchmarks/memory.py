@@ -1,0 +1,40 @@
+"""The peak memory of the heaviest jobs, each in a fresh process. Name some to run only those."""
+
+import multiprocessing
+import sys
+
+import qgraph
+import uem
+from benchmarks.reproduce.store import show
+from benchmarks.timing import peak_gb
+
+
+def kyoto(method, **options):
+    train, test, _ = uem.split(uem.dataset("kyoto"))
+    fit = uem.fit(train, method=method, preset="paper", **options)
+    fitting, diagnosis = peak_gb(), fit.diagnose()
+    fit.to_arviz()
+    return f"{fitting:.1f} GB to fit; {fit.log_likelihood(test):.2f} nats a post. {diagnosis.verdict}"
+
+
+def gowalla():
+    model = qgraph.fit(qgraph.dataset("gowalla"), "qgcn2", epochs=3, patience=None)
+    return model.outcome.notes[0]
+
+
+JOBS = {
+    "cavi": lambda: kyoto("cavi"),
+    "svi": lambda: kyoto("svi"),
+    "gibbs": lambda: kyoto("gibbs", warmup=150, draws=450),  # as many are kept as by default
+    "qgcn2": gowalla,
+}
+
+
+def measure(name):
+    note = JOBS[name]()
+    return {"peak GB": f"{peak_gb():.1f}", "note": note}
+
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        show("Memory", {name: pool.apply(measure, [name]) for name in sys.argv[1:] or JOBS})
