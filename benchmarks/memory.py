@@ -14,7 +14,9 @@ def kyoto(method, **options):
     fit = uem.fit(train, method=method, preset="paper", **options)
     fitting, diagnosis = peak_gb(), fit.diagnose()
     fit.to_arviz()
-    return f"{fitting:.1f} GB to fit; {fit.log_likelihood(test):.2f} nats a post. {diagnosis.verdict}"
+    return (
+        f"{fitting:.1f} GB to fit; {fit.log_likelihood(test):.2f} nats a post. {diagnosis.verdict}"
+    )
 
 
 def gowalla():

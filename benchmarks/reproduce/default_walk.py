@@ -75,21 +75,18 @@ def small():
             m: lambda s, m=m, d=data: qgraph.evaluate(d, m, seed=s).per_user
             for m in ("walk", "ease")
         }
-        fits["als"] = lambda s, d=data: tuned_als(d, s)
+        if splits == 1:
+            fits["als"] = lambda s, d=data: tuned_als(d, s)
         results = {
             model: [
-                kept(f"walk/{name}/{model} {s}", lambda s=s, f=fit: f(s))
-                for s in range(1 if model == "als" else splits)
+                kept(f"walk/{name}/{model} {s}", lambda s=s, f=fit: f(s)) for s in range(splits)
             ]
             for model, fit in fits.items()
         }
         walk = pd.concat(results["walk"]).mean()
         rows[name] = {"walk": f"{figure(walk['recall@10'])} / {figure(walk['ndcg@10'])}"}
-        for model in ("ease", "als"):
-            pair = {
-                m: pd.concat(results[m][: len(results[model])])[["recall@10"]]
-                for m in (model, "walk")
-            }
+        for model in list(fits)[1:]:
+            pair = {m: pd.concat(results[m])[["recall@10"]] for m in (model, "walk")}
             table = paired_table(pair).loc["recall@10"]
             rows[name] |= {
                 model: figure(table.loc[model, "mean"]),

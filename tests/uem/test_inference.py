@@ -197,7 +197,8 @@ def test_the_four_methods_agree(separated):
     exact, *others = (
         uem.fit(train, "st", 3, m, "paper", **effort) for m, effort in efforts.items()
     )
-    for fit, tolerance in zip(others, (0.02, 0.05, 0.05), strict=True):
+    # Two Gibbs runs are themselves 0.02 apart, since a query averages only 200 draws.
+    for fit, tolerance in zip(others, (0.04, 0.06, 0.06), strict=True):
         assert distance(fit, exact) < tolerance
         assert fit.log_likelihood(test) == pytest.approx(exact.log_likelihood(test), rel=0.01)
     assert {"diverging", "energy"} <= set(others[0].to_arviz().sample_stats.data_vars)
