@@ -1,7 +1,7 @@
 """RecBole and implicit."""
 
-import os
 import tempfile
+from contextlib import chdir
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -22,8 +22,7 @@ def recbole_epoch(data, model, batch_size):
     from recbole.data import create_dataset, data_preparation
     from recbole.utils import get_model
 
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("data").mkdir()
         np.savetxt(
             "data/data.inter",

@@ -1,6 +1,7 @@
 """Interactions from files, folders, DataFrames and sparse matrices."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -138,7 +139,8 @@ def _of_table(
             if given["time"] is not None:
                 raise
             report = report.note(f"times were left out, which only splits by time need: {error}")
-    (users, user), (items, item) = (read_ids(role, columns[role]) for role in ("user", "item"))
+    with ThreadPoolExecutor() as pool:  # Arrow hashes without holding Python's lock
+        (users, user), (items, item) = pool.map(lambda r: read_ids(r, columns[r]), ("user", "item"))
     data = Interactions(users, items, user, item, report, time)
     complete = (user >= 0) & (item >= 0)
     data = data.select(complete, "no user or no item")
@@ -151,6 +153,8 @@ def _of_table(
 
 
 def _order_in_time(column: pd.Series, date_order: str | None) -> np.ndarray:
+    if (numbers := plain_numbers(column)) is not None:
+        return numbers
     if (times := read_times(column, date_order)) is None:
         return read_numbers(column)
     return (times.instants - np.datetime64(0, "s")) / np.timedelta64(1, "s")
@@ -179,9 +183,9 @@ def _merge_repeats(data: Interactions) -> Interactions:
     if not len(repeated):
         return data
     # Hashing is slow, so a small table of flags first rules out most of the rows.
-    flags = np.zeros(2**24 - 3, bool)
-    flags[repeated % len(flags)] = True
-    suspects = np.flatnonzero(flags[pair % len(flags)])
+    flags = np.zeros(2**22, bool)
+    flags[repeated & len(flags) - 1] = True
+    suspects = np.flatnonzero(flags[pair & len(flags) - 1])
     group = pd.factorize(pair[suspects])[0]
     is_first = group > np.maximum.accumulate(np.append(-1, group[:-1]))
     if data.time is not None:

@@ -84,12 +84,12 @@ def _read_bytes(source: PathLike) -> bytes:
     path = Path(source).expanduser()
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no file {source}.")
-    _require_small(path.stat().st_size, str(source))
+    _require_small(size := path.stat().st_size, str(source))
     with path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
         pieces: list[bytes] = []
         try:
-            while piece := stream.read(2**26):
+            while piece := stream.read(max(size, 2**20)):
                 pieces.append(piece)
                 _require_small(sum(map(len, pieces)), str(source))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
