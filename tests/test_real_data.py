@@ -38,7 +38,7 @@ def test_interactions_have_their_published_counts(real_data, pattern, counts):
         ("delhi.csv*", 3_361),
         ("flickr-dresden.csv*", 17_879),
         ("foursquare-tokyo-head.csv*", 8_261),
-        ("yfcc100m-sample.tsv", 100),
+        ("yfcc100m-sample.tsv", 91),  # nine of its 100 lines have no position
     ],
 )
 def test_posts_have_their_published_counts(real_data, pattern, count):

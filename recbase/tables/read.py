@@ -165,7 +165,8 @@ def _read_spreadsheet(
             members = zipfile.ZipFile(io.BytesIO(content)).infolist()
             _require_small(sum(member.file_size for member in members), name)
         with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
-            sheet = dict(enumerate(book.sheet_names)).get(sheet, sheet)
+            if isinstance(sheet, int) and sheet < len(book.sheet_names):
+                sheet = book.sheet_names[sheet]
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{name} has no sheet {sheet!r}: {listing(book.sheet_names)}.")
             grids = {

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 FORMULA_START = re.compile(r"\A(?=\s*[-=+@]|[\t\r])(?![-+]?\d+(\.\d+)?\Z)")
+DEGREES = dict.fromkeys(("lat", "lon"), "{:.5f}".format)
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -42,7 +43,12 @@ def as_table(frame: pd.DataFrame) -> str:
         return "(no rows)\n"
     visible = _map_text(frame, CONTROL, lambda found: repr(found[0])[1:-1])
     with pd.option_context("display.unicode.east_asian_width", True):
-        return visible.to_string(index=False, float_format="{:.4g}".format, na_rep="") + "\n"
+        return (
+            visible.to_string(
+                index=False, formatters=DEGREES, float_format="{:.4g}".format, na_rep=""
+            )
+            + "\n"
+        )
 
 
 WRITERS = {"table": as_table, "csv": as_csv, "json": as_json}

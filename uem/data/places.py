@@ -47,7 +47,7 @@ class Places(NamedTuple):
 
 
 def read_coordinates(columns: Mapping[str, pd.Series]) -> np.ndarray:
-    """[rows, 2]; NaN where either is missing, or at 0, 0, which cameras write for "no fix"."""
+    """[rows, 2]; NaN where either is missing, or at 0, 0 or -1, -1, which stand for "no fix"."""
     lat, lon = columns["lat"], columns["lon"]
     degrees = np.column_stack([read_numbers(column, below_1000=True) for column in (lat, lon)])
     for column, values, limit in zip((lat, lon), degrees.T, (90, 180), strict=True):
@@ -59,7 +59,8 @@ def read_coordinates(columns: Mapping[str, pd.Series]) -> np.ndarray:
         if role in columns:
             negative = columns[role].astype("str").str.match(r"\s*[SsWw]").to_numpy()
             degrees[negative, at] = -np.abs(degrees[negative, at])
-    degrees[np.isnan(degrees).any(axis=1) | (degrees == 0).all(axis=1)] = np.nan
+    no_fix = (degrees == 0).all(axis=1) | (degrees == -1).all(axis=1)
+    degrees[np.isnan(degrees).any(axis=1) | no_fix] = np.nan
     return degrees
 
 
