@@ -120,6 +120,7 @@ def test_other_rates_and_seeds_do_not_recompile():
     assert training._epoch._cache_size() == compiled
 
 
+@pytest.mark.slow
 def test_any_optimiser_and_the_softmax_loss_learn(tmp_path):
     optimizer = optax.chain(optax.clip(1.0), optax.lion(0.01))
     result = qgraph.evaluate(DATA, "lightgcn", optimizer=optimizer, loss="softmax", epochs=8)

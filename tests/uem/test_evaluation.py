@@ -38,8 +38,9 @@ def test_the_popular_baseline_counts_visitors():
     assert visitors[train.ids["place"].ids[listed]].tolist() == visitors.nlargest(3).tolist()
 
 
+@pytest.mark.slow
 def test_a_sweep_finds_the_true_model_better_than_one_group_and_popularity():
-    result = uem.evaluate(POSTS, groups=[1, 3], **STATED)
+    result = uem.evaluate(POSTS, groups=[1, 3], seed=[0, 1, 2], **STATED)
     table = result.to_frame()
     assert result.log_likelihood.idxmax() == "ST-UEM, 3 groups"
     assert result.compare(reference="popular").loc[(NEW_PLACE, "ST-UEM, 3 groups"), "low"] > 0
@@ -48,11 +49,13 @@ def test_a_sweep_finds_the_true_model_better_than_one_group_and_popularity():
     assert (table["gain"] == 0).groupby("question").any().all()
 
 
+@pytest.mark.slow
 def test_a_history_beats_none_on_unseen_users():
     result = uem.evaluate(POSTS, groups=3, split="user", seed=[0, 1], baselines=False, **STATED)
     assert result.compare("ndcg").loc[(NEW_PLACE, "ST-UEM, no history"), "high"] < 0
 
 
+@pytest.mark.slow
 def test_the_default_chooses_on_held_out_visits_and_says_so():
     train, test, _ = uem.split(POSTS)
     fit = uem.fit(train)
@@ -78,6 +81,7 @@ def test_stated_settings_are_kept_and_the_paper_s_preset_is_the_paper_s():
     assert paper.posts.weight.tolist() == pytest.approx(np.ones(len(POSTS)))
 
 
+@pytest.mark.slow
 def test_validation_posts_never_train_even_if_the_data_has_them():
     _, valid, _ = uem.split(POSTS)
     assert len(uem.fit(POSTS, groups=3, valid=valid, **STATED).posts) == len(POSTS) - len(valid)

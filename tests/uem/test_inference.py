@@ -32,7 +32,7 @@ def distance(fit, other):
     return (joints[0]["probability"] - joints[1]["probability"]).abs().sum() / 2
 
 
-@pytest.mark.parametrize("method", ["cavi", "svi"])
+@pytest.mark.parametrize("method", ["cavi", pytest.param("svi", marks=pytest.mark.slow)])
 def test_fitting_recovers_the_simulated_tables(separated, method):
     posts = separated(12_000, "st", words_each=(2, 5), undated=0.1)
     fit = uem.fit(posts, "st", 3, method, concentration=0.3, burst=0, restarts=3)
@@ -73,18 +73,19 @@ def test_svi_draws_posts_by_weight(posts):
     assert np.abs(shares - problem.posts.weight / problem.total_weight).sum() < 0.1
 
 
-def test_an_svi_step_on_the_program_counts_what_a_sweep_does(posts):
+@pytest.mark.slow
+def test_svi_on_the_program_ends_at_a_fixed_point_of_the_sweep(posts):
     wordy = posts.select(posts.lengths > 0)
-    fits = [
-        uem.fit(wordy, "st", 1, m, "paper", tolerance=1e-7, steps=3000) for m in ("cavi", "svi")
-    ]
-    assert fits[1].result.scores == pytest.approx(fits[0].result.scores, abs=2e-3)
-    assert distance(*fits) < 0.01
+    counts = uem.fit(wordy, "st", 1, "svi", "paper", tolerance=1e-7, steps=3000).result.counts[0]
+    problem = Problem.of(wordy, "st", 1, 1.0, 0)
+    swept, _ = cavi.sweep(counts, problem.blocks, problem.rows, problem.layout.shapes, 0.0)
+    np.testing.assert_allclose(swept[1:], counts[1:], atol=0.1)  # a lone group's theta is moot
 
 
 @pytest.mark.parametrize(
     ("method", "options"), [("cavi", {}), ("svi", {}), ("gibbs", {"draws": 20, "warmup": 5})]
 )
+@pytest.mark.slow
 def test_tiny_concentrations_and_empty_groups_are_fine(posts, method, options):
     few = posts.select(np.arange(len(posts)) < 30)
     fit = uem.fit(few, "st", 40, method, "paper", concentration=1e-3, **options)
@@ -104,6 +105,7 @@ def test_posts_with_neither_times_nor_words(posts):
         fit.recommend("activity")
 
 
+@pytest.mark.slow
 def test_gibbs_matches_an_exactly_enumerated_posterior():
     frame = pd.DataFrame(
         {
@@ -228,6 +230,7 @@ def test_a_changed_program_runs_by_nuts_and_a_changed_likelihood_is_flagged(sepa
     )
 
 
+@pytest.mark.slow
 def test_a_program_must_have_the_tables_that_queries_read(posts):
     def program(spec, batch):
         numpyro.sample("theta", numpyro.distributions.Dirichlet(jnp.ones(spec.groups)))

@@ -117,6 +117,7 @@ def test_places_by_name_candidates_and_distance(posts):
     assert fit.recommend("experience", near=(0, 0), within=5).empty
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_probability_and_narrow_with_data(separated):
     widths = []
     for size in (200, 5000):

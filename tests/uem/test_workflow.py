@@ -37,6 +37,7 @@ def test_separated_groups_converge_whatever_their_labels(sampled):
     assert "resemble the real ones" in diagnosis.findings[-1]
 
 
+@pytest.mark.slow
 def test_chains_in_different_modes_are_reported(separated):
     # Two groups cannot hold three: each chain merges some pair of them, and stays there.
     posts = separated(900, "b")
@@ -75,6 +76,7 @@ def test_variational_fits_are_judged_by_their_starts(separated):
     )
 
 
+@pytest.mark.slow
 def test_predictive_checks_see_bursts_and_a_wrong_prior(posts, sampled):
     bursts = pd.concat([posts.to_frame().head(40)] * 15).assign(user=np.arange(600) % 40)
     assert "burst" in str(uem.fit(bursts, "b", 3, preset="paper").diagnose())
@@ -172,6 +174,7 @@ def test_a_tampered_file_is_refused_or_still_answers(fit, tmp_path, data):
         assert np.isfinite(loaded.recommend("place")["probability"]).all()
 
 
+@pytest.mark.slow
 def test_one_user_s_few_posts_fit_save_and_load(tmp_path):
     frame = pd.DataFrame(
         {"user": "me", "place": "home", "time": "2024-05-01", "words": ["a", "b c"]}
