@@ -1,5 +1,6 @@
 """`qgraph.fit` and `qgraph.walk_matrix`: from the user's data to the maths and back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from qgraph.models.registry import MODELS
 from qgraph.models.task import Task
 from qgraph.models.trained import WALK_SETTINGS
 from qgraph.recommender import Recommender
+from recbase.devices import Devices
 from recbase.errors import InputError, listing, require_choice, require_count
 from recbase.files import PathLike, check_output
 
@@ -26,6 +28,7 @@ def fit(
     *,
     valid: Any = None,
     checkpoint: PathLike | None = None,
+    devices: Sequence[jax.Device] | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Recommender:
@@ -35,6 +38,7 @@ def fit(
     their `settings`. Open settings and the number of epochs are chosen on the `valid` rows, which
     never train. Without them, a tenth of the data is held out to choose on, and the model is then
     fitted again on all of it. Training that was interrupted goes on from its `checkpoint` file.
+    `devices`, such as `jax.devices()`, share the training and the ranking.
 
     >>> import qgraph
     >>> model = qgraph.fit(qgraph.simulate(), "walk")
@@ -51,7 +55,10 @@ def fit(
         )
     data = as_interactions(data)
     path = check_output(checkpoint) if checkpoint else None
-    task, seen = Task(data.matrix, None, settings, seed, progress, path), data.matrix
+    task, seen = (
+        Task(data.matrix, None, settings, seed, progress, path, Devices.of(devices)),
+        data.matrix,
+    )
     if valid is not None:
         held = as_interactions(valid).matrix_in(data.users, data.items)[:, : len(data.items)]
         train = csr_array(seen - seen.multiply(held))

@@ -11,11 +11,13 @@ from scipy.sparse import csr_array, eye_array
 
 from qgraph.data.read import read_interactions
 from qgraph.models.networks import unit_rows
-from qgraph.models.scorers import Filter, ItemWeights, Scorer, Vectors, rank
+from qgraph.models.scorers import Filter, ItemWeights, Scorer, Vectors, rank, scores
 from qgraph.models.task import Outcome
+from recbase.devices import Devices
 from recbase.errors import InputError, listing, require_count
 from recbase.files import PathLike
-from recbase.ranking import Ranking, blocks, indicator
+from recbase.padding import blocks
+from recbase.ranking import Ranking, indicator
 from recbase.vocabulary import Vocabulary, as_list, is_many
 
 MAX_RESULT_ROWS = 200_000_000
@@ -58,11 +60,13 @@ class Recommender:
         exclude_seen: bool = True,
         candidates: Any = None,
         exclude: Any = None,
+        devices: Any = None,
     ) -> pd.DataFrame:
         """The k best items of each user (of all, by default): user, rank, item, score.
 
         For a new user give a `history` of items instead, or a dict or table of several. Only
         `candidates` are listed, and never items in `exclude`; a list may then be shorter than k.
+        `devices`, such as `jax.devices()`, share the users.
         """
         if history is None:
             rows = np.arange(len(self.users)) if users is None else self.users.rows(users)
@@ -73,7 +77,9 @@ class Recommender:
             rows, (names, past) = None, self._histories(history)
             seen = past
         hidden = seen if exclude_seen else None
-        ranking = self._rank(self.outcome.scorer, past, rows, k, hidden, candidates, exclude)
+        ranking = self._rank(
+            self.outcome.scorer, past, rows, k, hidden, candidates, exclude, devices
+        )
         return self._table("user", names, ranking)
 
     def similar(
@@ -103,8 +109,8 @@ class Recommender:
         )
         target, parts = self.items.rows(item)[0], np.empty(past.nnz, np.float32)
         for block in blocks(past.nnz, len(self.items)):
-            scores = self.outcome.scorer(self._identity[past.indices[block]], None)
-            parts[block] = np.asarray(scores)[: block.stop - block.start, target]
+            each = scores(self.outcome.scorer, self._identity[past.indices[block]], None)
+            parts[block] = np.asarray(each)[: block.stop - block.start, target]
         order = np.argsort(-parts, kind="stable")
         return pd.DataFrame({**self._labels(past.indices[order]), "contribution": parts[order]})
 
@@ -158,6 +164,7 @@ class Recommender:
         hidden: csr_array | None,
         candidates: Any,
         exclude: Any,
+        devices: Any = None,
     ) -> Ranking:
         require_count("k", k)
         if past.shape[0] * min(k, len(self.items)) > MAX_RESULT_ROWS:
@@ -167,7 +174,9 @@ class Recommender:
             allowed[self.items.rows(candidates)] = True
         if exclude is not None:
             allowed[self.items.rows(exclude)] = False
-        return rank(scorer, past, rows, k, hidden, None if allowed.all() else allowed)
+        return rank(
+            scorer, past, rows, k, hidden, None if allowed.all() else allowed, Devices.of(devices)
+        )
 
     def _labels(self, rows: np.ndarray) -> dict[str, Any]:
         titles = {} if self.titles is None else {"title": self.titles.array[rows]}

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from qgraph.graph.adjacency import normalise
-from qgraph.graph.sparse import Sparse
+from qgraph.graph.adjacency import unit_graph
 from qgraph.models.scorers import Filter, ItemWeights, Popularity, Vectors
 from qgraph.models.task import Outcome
 from qgraph.recommender import Recommender
 from recbase.archive import Arrays, expect, expect_ids, expect_shapes, read_archive, write_archive
 from recbase.files import PathLike
+from recbase.sparse import Sparse
 
 KIND = "qgraph model"
 SCORERS: dict[str, tuple[Any, dict[str, str]]] = {  # the axes of each array
@@ -51,6 +51,11 @@ def load(path: PathLike) -> Recommender:
     return read_archive(path, KIND, _build)
 
 
+def _graph(train: csr_array, settings: dict[str, Any]) -> Sparse:
+    expect(0 <= settings["normalisation"] <= 1, "an unusable filter")
+    return Sparse.of(unit_graph(train, settings["normalisation"]))
+
+
 def _build(content: Any, arrays: Arrays) -> Recommender:
     users, items = expect_ids("user", content["users"]), expect_ids("item", content["items"])
 
@@ -67,7 +72,7 @@ def _build(content: Any, arrays: Arrays) -> Recommender:
     parts = [jax.device_put(arrays[name].astype(np.float32, copy=False)) for name in axes]
     if scorer is Filter:
         expect(len(arrays["series"]) != 1 and (arrays["scale"] > 0).all(), "an unusable filter")
-        parts.append(Sparse.of(normalise(train)) if len(arrays["series"]) else None)
+        parts.append(_graph(train, content["settings"]) if len(arrays["series"]) else None)
     log, notes = pd.DataFrame(content["log"]), tuple(map(str, content["notes"]))
     outcome = Outcome(scorer(*parts), dict(content["settings"]), log, notes)
     titles = None if content["titles"] is None else pd.Series(content["titles"], items.ids, "str")

@@ -2,16 +2,11 @@
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_factor, cho_solve
+
+from recbase.dense import ridge_inverse
 
 PENALTIES = [1.0, 3.0, 10.0, 25.0, 50.0, 100.0, 200.0, 400.0, 800.0, 1600.0, 3200.0, 1e4, 3e4]
 MAX_ITEMS = 20_000
-
-
-def ridge_inverse(products: jax.Array, ridge: float) -> jax.Array:
-    """(products + ridge I)^-1, by Cholesky."""
-    identity = jnp.eye(len(products), dtype=products.dtype)
-    return cho_solve(cho_factor(products + ridge * identity, lower=True), identity)
 
 
 @jax.jit

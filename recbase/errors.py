@@ -33,3 +33,8 @@ def require_positive(name: str, value: object, *, or_zero: bool = False) -> None
     if not isfinite(number) or number < 0 or (number == 0 and not or_zero):
         bound = "0 or more" if or_zero else "above 0"
         raise InputError(f"{name} must be a number {bound}, not {value!r}.")
+
+
+def require_between(name: str, value: object, least: float, most: float) -> None:
+    if not (isinstance(value, Real) and least <= float(value) <= most):
+        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")

@@ -1,6 +1,6 @@
 """The k best columns of every row of scores, a block of rows at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.sparse import csr_array
 
-BLOCK_SCORES = 2**22
+from recbase.devices import ONE_DEVICE, Devices
+from recbase.padding import BLOCK_NUMBERS, blocks, pad, padded_size
 
 
 class Ranking(NamedTuple):
@@ -24,24 +25,6 @@ class Ranking(NamedTuple):
         return row, position + 1, self.columns[row, position], self.scores[row, position]
 
 
-def padded_size(size: int, least: int = 8) -> int:
-    """The next power of two, so that few array shapes are ever compiled."""
-    return max(least, 1 << int(max(size - 1, 0)).bit_length())
-
-
-def pad(values: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
-    """`values` lengthened to `size` along its first axis."""
-    padded = np.full((size, *values.shape[1:]), fill, values.dtype)
-    padded[: len(values)] = values
-    return padded
-
-
-def blocks(rows: int, width: int, budget: int = BLOCK_SCORES) -> Iterator[slice]:
-    """Slices of `range(rows)`, each a power of two long and within `budget` numbers if it can."""
-    step = padded_size(budget // max(width, 1) + 1, least=2) // 2
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
-
-
 def indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
     """A sparse matrix with a one at each (row, column), however often that pair occurs."""
     matrix = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
@@ -49,11 +32,15 @@ def indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> 
     return matrix
 
 
-@partial(jax.jit, static_argnames="k")
-def _best(scores: jax.Array, hidden: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
-    eligible = ~jnp.unpackbits(hidden, axis=1, count=scores.shape[1]).astype(bool)
-    # top_k orders -0.0 below 0.0, which would break the rule for ties.
-    return jax.lax.top_k(jnp.where(eligible, jnp.where(scores == 0, 0, scores), -jnp.inf), k)
+@partial(jax.jit, static_argnames=("k", "devices"))
+def _best(scores: jax.Array, hidden: jax.Array, k: int, devices: Devices) -> tuple[jax.Array, ...]:
+    def of_rows(own: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        scores, hidden = own
+        eligible = ~jnp.unpackbits(hidden, axis=1, count=scores.shape[1]).astype(bool)
+        # top_k orders -0.0 below 0.0, which would break the rule for ties.
+        return jax.lax.top_k(jnp.where(eligible, jnp.where(scores == 0, 0, scores), -jnp.inf), k)
+
+    return devices.joined(of_rows, (scores, hidden))
 
 
 def top_k(
@@ -63,25 +50,27 @@ def top_k(
     *,
     hidden: csr_array | None = None,
     allowed: np.ndarray | None = None,
-    budget: int = BLOCK_SCORES,
+    budget: int = BLOCK_NUMBERS,
+    devices: Devices = ONE_DEVICE,
 ) -> Ranking:
     """Rank a `shape` matrix of scores without ever holding all of it.
 
-    `score(rows)` gives a block, to which it may add rows up to `padded_size`. Entries stored in
-    `hidden`, columns outside the mask `allowed` and scores of minus infinity are never listed.
+    `score(rows)` gives a block, which may end in rows of padding. Entries stored in `hidden`,
+    columns outside the mask `allowed` and scores of minus infinity are never listed.
     """
     rows, width = shape
     k = min(k, width)
     columns, scores = np.empty((rows, k), np.int64), np.empty((rows, k), np.float32)
-    for block in blocks(rows, width, budget):
+    for block in blocks(rows, width, budget * devices.count):
         values, count = score(block), block.stop - block.start
         if isinstance(values, np.ndarray):
-            values = pad(values.astype(np.float32), padded_size(count, least=1))
+            values = pad(values.astype(np.float32), padded_size(count))
         mask = np.zeros((len(values), width), bool)
         if hidden is not None:
             mask[hidden[block].tocoo().coords] = True
         if allowed is not None:
             mask[:, ~allowed] = True
-        best = _best(values, np.packbits(mask, axis=1), min(padded_size(k, least=16), width))
+        packed = devices.split(np.packbits(mask, axis=1))
+        best = _best(values, packed, min(padded_size(k, least=16), width), devices)
         scores[block], columns[block] = (np.asarray(part)[:count, :k] for part in best)
     return Ranking(np.where(scores > -np.inf, columns, -1), scores)

@@ -49,11 +49,15 @@ def reading_options(
 
 
 def fitting_options(
-    method: Annotated[str, option("cavi, svi, gibbs or nuts.")] = "cavi",
+    method: Annotated[
+        Text, option("cvb, cavi, svi, gibbs or nuts. [cavi if a model is named]")
+    ] = None,
     preset: Annotated[Text, option("paper, for the paper's settings and no search.")] = None,
     concentration: Annotated[float | None, option("Of every Dirichlet prior.")] = None,
     burst: Annotated[float | None, option("Weigh a post by (posts in its visit)^-burst.")] = None,
-    restarts: Annotated[int | None, option("Starts of cavi or svi, which are averaged.")] = None,
+    restarts: Annotated[
+        int | None, option("Starts of cvb, cavi or svi, which are averaged.")
+    ] = None,
     steps: Annotated[int | None, option("The most steps of one start.")] = None,
     chains: Annotated[int | None, option("Chains of gibbs or nuts.")] = None,
     draws: Annotated[int | None, option("Iterations of a chain after its warm-up.")] = None,

@@ -14,7 +14,7 @@ from recbase.files import PathLike
 from recbase.vocabulary import as_list
 from uem.data.posts import FIELDS, Posts
 from uem.data.read import as_posts
-from uem.inference.result import Result
+from uem.inference.result import MEASURES, Result
 from uem.posterior import recommending, scoring, summaries
 from uem.posterior.mixture import Mixture
 
@@ -37,7 +37,7 @@ class Fit:
     def __repr__(self) -> str:
         spec, result, settings = self.result.layout.spec, self.result, self.settings
         runs = f"{len(result.trace)} {'chains' if result.is_mcmc else 'starts'}"
-        score = "log-likelihood" if result.is_mcmc else "ELBO"
+        score = MEASURES[settings["method"]]
         prior = ", ".join(f"{name} {value:g}" for name, value in settings["concentration"].items())
         lines = [
             f"{spec.name} with {spec.groups} groups, by {settings['method']}: {runs}, "

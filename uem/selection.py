@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recbase.devices import Devices
 from recbase.errors import InputError
 from recbase.search import climb
 from uem.data.posts import FIELDS, Posts
 from uem.data.splits import split
-from uem.inference import cavi
+from uem.inference import cavi, cvb
 from uem.inference.problem import Effort, Problem
 from uem.posterior.mixture import Mixture
 
@@ -21,25 +22,25 @@ START: dict[str, Any] = {
     "calendar": "user",
     "centred": True,
     "smoothing": 1.0,
-    "burst": 0.75,
+    "burst": 0.9,
 }
 CONCENTRATION = {
     "theta": 10,
-    "pi": 0.4,
-    "phi": 1,
+    "pi": 0.1,
     "tau": 0.02,
-    "sigma": 0.3,
+    "sigma": 1,
     "mu": 0.2,
     "rho": 0.3,
     "eta": 2,
 }
+PLACE_PRIOR = 30  # posts' worth in each row of phi, however many places share it
 SMOOTHED = ("pi", "phi", "sigma", "mu", "rho")
 LADDERS: dict[str, list[Any]] = {
     "calendar": ["user", "group"],
     "groups": [3, 6, 12, 24, 48],
     "model": ["b", "s", "st"],
     "smoothing": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0],
-    "burst": [0.0, 0.4, 0.75],
+    "burst": [0.0, 0.5, 0.9],
 }
 SCORED_TOKENS = 20_000
 MARGIN = 0.05  # nats: a smaller gain is as likely to be luck
@@ -83,37 +84,42 @@ def held_out_score(mixture: Mixture, train: Posts, valid: Posts) -> float:
     return float(total / weight[sample].sum())
 
 
-def _resolved(candidate: Mapping[str, Any]) -> dict[str, Any]:
+def _resolved(candidate: Mapping[str, Any], places: int) -> dict[str, Any]:
     settings = dict(candidate)
     smoothing = settings.pop("smoothing")
-    scaled = {name: round(CONCENTRATION[name] * smoothing, 6) for name in SMOOTHED}
+    usual = CONCENTRATION | {"phi": PLACE_PRIOR / places}
+    scaled = {name: float(f"{usual[name] * smoothing:.3g}") for name in SMOOTHED}
     if settings["calendar"] == "group":  # a group's slots are many people's, so far less sharp
         scaled["tau"] = smoothing
-    return {"concentration": CONCENTRATION | scaled} | settings
+    return {"concentration": usual | scaled} | settings
 
 
 def choose_settings(
-    posts: Posts, valid: Posts | None, fixed: Mapping[str, Any], seed: int, progress: bool
+    posts: Posts,
+    valid: Posts | None,
+    fixed: Mapping[str, Any],
+    method: str,
+    effort: Effort,
+    devices: Devices,
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    """All the settings, and the candidates that were tried, each by two short starts of cavi."""
+    """All the settings, and the candidates that were tried, each by two short starts."""
+    places, infer = posts.size("place"), cvb.infer if method == "cvb" else cavi.infer
+    short = Effort(2, 24, cavi.ANNEALING_SWEEPS, 3e-3, seed=effort.seed, progress=False)
     closed = fixed.keys() | ({"smoothing"} if "concentration" in fixed else set())
     ladders = {name: ladder for name, ladder in LADDERS.items() if name not in closed}
     start = START | dict(fixed)
     if valid is None and ladders:
         try:
-            posts, valid, _ = split(posts, "visit", seed)
+            posts, valid, _ = split(posts, "visit", effort.seed)
         except InputError:  # too few visits to spare any
             ladders = {}
     if valid is None or not ladders:
-        return _resolved(start), pd.DataFrame()
+        return _resolved(start, places), pd.DataFrame()
 
     def score(candidate: dict[str, Any]) -> float:
-        settings = _resolved(candidate)
-        effort = Effort(2, 20, cavi.ANNEALING_SWEEPS, 3e-3, seed=seed, progress=False)
-        result = cavi.infer(problem := Problem.of(posts, **settings), effort)
-        return held_out_score(
-            Mixture.of(problem.layout, result.components(effort.runs)), posts, valid
-        )
+        problem = Problem.of(posts, **_resolved(candidate, places), devices=devices)
+        components = infer(problem, short).components(short.runs)
+        return held_out_score(Mixture.of(problem.layout, components), posts, valid)
 
-    best, tried = climb(score, ladders, start, "nats", progress, rounds=1, margin=MARGIN)
-    return _resolved(best), tried
+    best, tried = climb(score, ladders, start, "nats", effort.progress, rounds=1, margin=MARGIN)
+    return _resolved(best, places), tried

@@ -12,6 +12,7 @@ from uem.evaluation.baselines import LADDERS
 from uem.model.spec import VARIANTS
 
 CITIES = ("osaka", "delhi", "perth", "toronto", "edinburgh", "kyoto")
+SEEDS = (3, 4, 5)
 GROUPS = [4, 6, 8, 10, 12, 14]
 FIGURE_4 = ["activity | user", "activity | user, place"]
 city = cache(uem.dataset)
@@ -120,10 +121,10 @@ def cities(split, seeds):
 if __name__ == "__main__":
     run(
         {
-            "visit": lambda: cities("visit", (0, 1, 2)),
+            "visit": lambda: cities("visit", SEEDS),
             "ablation": ablation,
             "leak": leak,
-            "photo": lambda: cities("photo", (0,)),
-            "user": lambda: cities("user", (0,)),
+            "photo": lambda: cities("photo", SEEDS[:1]),
+            "user": lambda: cities("user", SEEDS[:1]),
         }
     )

@@ -15,7 +15,7 @@ from benchmarks.reproduce.store import difference, figure, kept, run, show
 from qgraph.data.splits import Split
 from qgraph.graph.thinning import largest_overall
 from recbase.intervals import paired_table
-from recbase.ranking import blocks
+from recbase.padding import blocks
 
 SEEDS = (0, 1, 2)
 DATA: dict[str, tuple[str, int, int | None]] = {

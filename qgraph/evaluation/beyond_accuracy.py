@@ -8,7 +8,8 @@ from scipy.sparse import csr_array, diags_array
 
 from qgraph.graph.adjacency import inverse_root
 from recbase.metrics import find_hits
-from recbase.ranking import blocks, indicator
+from recbase.padding import blocks
+from recbase.ranking import indicator
 
 
 def _lists(columns: np.ndarray, items: int) -> csr_array:

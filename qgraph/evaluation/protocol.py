@@ -14,6 +14,7 @@ from qgraph.evaluation.beyond_accuracy import diversity, novelty, serendipity
 from qgraph.fitting import fit
 from qgraph.models.scorers import Popularity, rank
 from qgraph.recommender import Recommender
+from recbase.devices import Devices
 from recbase.errors import InputError, require_count
 from recbase.metrics import accuracy, find_hits, gini
 from recbase.vocabulary import as_list
@@ -98,6 +99,7 @@ def evaluate(
     test: Any = None,
     k: int | list[int] = 10,
     seed: int = 0,
+    devices: Any = None,
     **options: Any,
 ) -> Evaluation:
     """Split `data` 8:1:1 (random, time or leave-one-out), fit `model`, and rank for the test rows.
@@ -118,12 +120,12 @@ def evaluate(
             raise InputError("A fitted model takes no settings; pass its test rows as the data.")
         test = data
     elif test is not None:
-        test, model = as_interactions(test), fit(data, model, seed, **options)
+        test, model = as_interactions(test), fit(data, model, seed, devices=devices, **options)
     else:
         if "valid" in options:
             raise InputError("valid= goes with test=; otherwise the split makes both.")
         train, valid, test = splits.split(data, split, seed)
-        model = fit(train, model, seed, valid=valid, **options)
+        model = fit(train, model, seed, valid=valid, devices=devices, **options)
 
     # Test rows that the model has seen are masked from its lists, so they cannot count against it.
     held_out, seen = test.matrix_in(model.users, model.items), model.seen.copy()
@@ -133,5 +135,12 @@ def evaluate(
     users = np.flatnonzero(np.diff(held_out.indptr))
     if not len(users):
         raise InputError("No test row is a new item for a user whom the model knows.")
-    ranking = rank(model.outcome.scorer, model.train[users], users, max(ks), model.seen[users])
+    ranking = rank(
+        model.outcome.scorer,
+        model.train[users],
+        users,
+        max(ks),
+        model.seen[users],
+        devices=Devices.of(devices),
+    )
     return Evaluation(model, ks, users, ranking.columns, held_out[users])

@@ -2,19 +2,28 @@
 
 import numpy as np
 from scipy.sparse import block_array, csr_array
+from scipy.sparse.linalg import svds
 
 
-def inverse_root(degree: np.ndarray) -> np.ndarray:
-    """degree^-1/2, and zero for a node with no edges."""
-    return np.divide(1, np.sqrt(degree), out=np.zeros(len(degree)), where=degree > 0)
+def inverse_root(degree: np.ndarray, power: float = 0.5) -> np.ndarray:
+    """degree^-power, and zero for a node with no edges."""
+    return np.divide(1, degree**power, out=np.zeros(len(degree)), where=degree > 0)
 
 
-def normalise(matrix: csr_array) -> csr_array:
-    """Each entry over the roots of its row's and its column's sums, in float64."""
+def normalise(matrix: csr_array, power: float = 0.5) -> csr_array:
+    """Each entry over a power of its row's and of its column's sums, in float64."""
     matrix = matrix.astype(np.float64)
-    rows, columns = inverse_root(matrix.sum(axis=1)), inverse_root(matrix.sum(axis=0))
+    rows, columns = (inverse_root(matrix.sum(axis=axis), power) for axis in (1, 0))
     matrix.data *= np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
     return matrix
+
+
+def unit_graph(interactions: csr_array, power: float) -> csr_array:
+    """Du^-power R Di^-power, scaled so that its largest singular value is 1."""
+    graph = normalise(interactions, power)
+    if min(graph.shape) == 1:
+        return graph / np.linalg.norm(graph.data)
+    return graph / svds(graph, 1, tol=1e-3, return_singular_vectors=False, rng=0)[0]
 
 
 def adjacency(interactions: csr_array) -> csr_array:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.polynomial.chebyshev import Chebyshev
 from scipy.sparse import csr_array
 
-from qgraph.graph.sparse import Sparse
 from qgraph.graph.spectrum import Function, RowBlocks
 from recbase.errors import InputError
+from recbase.sparse import Sparse
 
 MAX_DEGREE = 2048
 COLUMNS = 64  # the sparse kernel is quickest while its table stays in cache
@@ -58,7 +58,7 @@ def _columns(graph: Sparse, pairs: jax.Array, start: int) -> tuple[jax.Array, ja
         odd = 2 * (graph.T @ even) - odd
         return (even, odd, same + pair[0] * even, across + pair[1] * odd), None
 
-    even = jax.nn.one_hot(start + jnp.arange(COLUMNS), graph.matrix.shape[0], axis=0, dtype="f4")
+    even = jax.nn.one_hot(start + jnp.arange(COLUMNS), graph.shape[0], axis=0, dtype="f4")
     odd = graph.T @ even
     start_state: tuple[jax.Array, ...] = even, odd, pairs[0, 0] * even, pairs[0, 1] * odd
     *_, same, across = jax.lax.scan(step, start_state, pairs[1:])[0]
@@ -71,7 +71,7 @@ def series_rows(normalised: csr_array, function: Function, tolerance: float = 1e
     pairs = jnp.asarray(np.pad(series, (0, len(series) % 2)).reshape(-1, 2))
     graph = Sparse.of(normalised)
     for offset, side in ((0, graph), (normalised.shape[0], graph.T)):
-        nodes = side.matrix.shape[0]
+        nodes = side.shape[0]
         for start in range(0, nodes, COLUMNS):
             same, across = _columns(side, pairs, start)
             rows = np.hstack([across, same] if offset else [same, across])

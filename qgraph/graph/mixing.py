@@ -16,9 +16,9 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.sparse import csr_array
 
-from qgraph.graph.sparse import exact_product
 from qgraph.graph.spectrum import Spectrum
-from recbase.ranking import blocks
+from recbase.dense import exact_product
+from recbase.padding import blocks
 
 SAME_EIGENVALUE = 1e-10  # on squared eigenvalues, in float64
 

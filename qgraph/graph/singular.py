@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.sparse import csr_array
 
-from qgraph.graph.sparse import Sparse, exact_product
 from qgraph.graph.spectrum import gram_eigenpairs
+from recbase.dense import exact_product
+from recbase.sparse import Sparse
 
 ROUNDS = 5
 SPARE = 64  # extra columns, which take the error at the edge of the subspace
@@ -28,7 +29,7 @@ def all_vectors(normalised: csr_array) -> tuple[np.ndarray, jax.Array]:
 @partial(jax.jit, static_argnames="rank")
 def leading_vectors(graph: Sparse, rank: int, key: jax.Array) -> jax.Array:
     """About the first `rank` columns of V, by randomised subspace iteration."""
-    items = graph.matrix.shape[1]
+    items = graph.shape[1]
 
     def improve(_: int, basis: jax.Array) -> jax.Array:
         return jnp.linalg.qr(graph.T @ (graph @ (graph.T @ (graph @ basis)))).Q

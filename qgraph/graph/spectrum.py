@@ -1,6 +1,7 @@
 """Eigenpairs of the bipartite graph, from one `eigh` of the smaller of its two Gram matrices."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -8,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.sparse import csr_array
 
-from qgraph.graph.sparse import exact_product
+from recbase.dense import exact_product, row_products
 from recbase.errors import InputError
-from recbase.ranking import blocks
+from recbase.padding import blocks
 
 MAX_EIGH = 20_000  # eigh has had size limits near 25,000
 
@@ -18,9 +19,7 @@ Function = Callable[[np.ndarray], np.ndarray]
 RowBlocks = Iterator[tuple[int, np.ndarray]]  # a first row's number, and rows [some, nodes]
 
 
-@jax.jit
-def _add_gram(total: jax.Array, rows: jax.Array) -> jax.Array:
-    return total + exact_product(rows.T, rows)
+_row_products = jax.jit(row_products)
 
 
 def gram(matrix: csr_array) -> jax.Array:
@@ -30,10 +29,8 @@ def gram(matrix: csr_array) -> jax.Array:
     # A dense product does each multiplication some two hundred times quicker than a sparse one.
     if 200 * np.square(np.diff(matrix.indptr), dtype=float).sum() < rows * width**2:
         return jnp.asarray((matrix.T @ matrix).toarray())
-    total = jnp.zeros((width, width))
-    for block in blocks(rows, width, budget=2**26):
-        total = _add_gram(total, matrix[block].toarray())
-    return total
+    parts = (matrix[block].T.toarray("C") for block in blocks(rows, width, budget=2**26))
+    return reduce(jnp.add, map(_row_products, parts))
 
 
 def gram_eigenpairs(normalised: csr_array) -> tuple[np.ndarray, jax.Array]:

@@ -13,7 +13,7 @@ from qgraph.graph.mixing import Eigenspaces, mixing_matrix, sample_pairs
 from qgraph.graph.spectrum import MAX_EIGH, RowBlocks, Spectrum
 from qgraph.graph.thinning import largest_in_rows, largest_overall
 from recbase.errors import InputError, require_choice, require_count, require_positive
-from recbase.ranking import blocks
+from recbase.padding import blocks
 
 OPERATORS = ("exact", "q0", "sampled", "classical")
 DENSE_COPIES = 4  # on the host and the device, and two while its powers are summed for training

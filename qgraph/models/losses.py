@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from qgraph.models.sampling import Batch
+from recbase.devices import Devices
 
 GROUP = 256  # triples that share their negatives under the softmax loss
 
@@ -29,35 +30,39 @@ LOSSES: dict[str, TripleLoss] = {"bpr": bpr, "softmax": softmax}
 
 
 def _value_and_gradient(
-    loss: TripleLoss, vectors: jax.Array, batch: Batch
+    loss: TripleLoss, devices: Devices, vectors: jax.Array, batch: Batch
 ) -> tuple[jax.Array, jax.Array]:
     # Rows are sorted by user; striding gives each group many users' negatives, and little padding.
     nodes = batch.nodes.reshape(3, GROUP, -1).transpose(2, 0, 1)
     weight = batch.weight.reshape(GROUP, -1).T
+    spare = 0, -len(weight) % devices.count
+    nodes, weight = jnp.pad(nodes, (spare, (0, 0), (0, 0))), jnp.pad(weight, (spare, (0, 0)))
 
     @jax.value_and_grad
     def of_group(rows: jax.Array, weight: jax.Array) -> jax.Array:
         return loss(*rows) @ weight
 
-    def add(total: jax.Array, groups: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        nodes, weight = groups
-        values, gradients = jax.vmap(of_group)(vectors[nodes], weight)
-        return total.at[nodes].add(gradients), values.sum()
+    def of_groups(groups: tuple[jax.Array, ...], vectors: jax.Array) -> tuple[jax.Array, jax.Array]:
+        def add(total: jax.Array, some: list[jax.Array]) -> tuple[jax.Array, jax.Array]:
+            nodes, weight = some
+            values, gradients = jax.vmap(of_group)(vectors[nodes], weight)
+            return total.at[nodes].add(gradients), values.sum()
 
-    # A CPU is three times quicker a group at a time, in cache; an accelerator takes all at once.
-    turns = len(weight) if jax.default_backend() == "cpu" else 1
-    groups = nodes.reshape(turns, -1, 3, GROUP), weight.reshape(turns, -1, GROUP)
-    gradient, values = jax.lax.scan(add, jnp.zeros_like(vectors), groups)
-    return values.sum(), gradient
+        # A CPU is three times quicker a group at a time, in cache; an accelerator takes them all.
+        turns = [part[:, None] if devices.are_cpus else part[None] for part in groups]
+        gradient, values = jax.lax.scan(add, jnp.zeros_like(vectors), turns)
+        return values.sum(), gradient
+
+    return devices.summed(of_groups, (nodes, weight), vectors)
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(0,))
-def ranking_loss(loss: TripleLoss, vectors: jax.Array, batch: Batch) -> jax.Array:
+@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def ranking_loss(loss: TripleLoss, devices: Devices, vectors: jax.Array, batch: Batch) -> jax.Array:
     """The batch mean of `loss`, for final vectors [nodes, width]."""
-    return _value_and_gradient(loss, vectors, batch)[0]
+    return _value_and_gradient(loss, devices, vectors, batch)[0]
 
 
-ranking_loss.defvjp(_value_and_gradient, lambda _, gradient, scale: (scale * gradient, None))
+ranking_loss.defvjp(_value_and_gradient, lambda _, __, gradient, scale: (scale * gradient, None))
 
 
 def penalty(tables: tuple[jax.Array, ...], strengths: jax.Array, batch: Batch) -> jax.Array:

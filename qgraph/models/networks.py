@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from qgraph.graph.sparse import Sparse, exact_product
+from recbase.dense import exact_product
+from recbase.sparse import Sparse
 
 
 class LayerMean(NamedTuple):

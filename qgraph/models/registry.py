@@ -22,14 +22,13 @@ def _trained(name: str) -> Model:
     )
 
 
-def _walk_is_open(given: Mapping[str, Any]) -> bool:
-    idle = {"rank"} if given.get("lowpass") == 0 else set()
-    return bool(set(damped_walk.TUNED) - idle - given.keys())
+def _tuned(fit: Callable[[Task], Outcome], tuned: Sequence[str], *others: str) -> Model:
+    return Model(fit, [*tuned, *others], lambda given: not given.keys() >= set(tuned))
 
 
 MODELS = {
-    "walk": Model(damped_walk.fit_walk, [*damped_walk.TUNED, "way"], _walk_is_open),
+    "walk": _tuned(damped_walk.fit_walk, damped_walk.TUNED, *damped_walk.UNTUNED),
     **{name: _trained(name) for name in trained.DEFAULTS},
-    "ease": Model(baselines.fit_ease, ["penalty"], lambda given: "penalty" not in given),
-    "popular": Model(baselines.fit_popular, [], lambda _: False),
+    "ease": _tuned(baselines.fit_ease, ["penalty"]),
+    "popular": _tuned(baselines.fit_popular, []),
 }

@@ -1,36 +1,19 @@
-"""What fitting leaves behind: something that scores every item for a block of people.
+"""What fitting leaves behind: a pure function that scores every item for a block of people."""
 
-A scorer takes their histories [people, items], and their rows if they are known users. It may
-add rows to its result, up to `padded_size`.
-"""
-
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from qgraph.graph.chebyshev import COLUMNS, apply_series
-from qgraph.graph.sparse import Sparse, exact_product, padded_rows
-from recbase.ranking import Ranking, pad, padded_size, top_k
-
-
-class Scorer(Protocol):
-    def __call__(self, history: csr_array, users: np.ndarray | None) -> Any: ...
-
-
-@jax.jit
-def _inner_products(user: jax.Array, rows: jax.Array, item: jax.Array) -> jax.Array:
-    return exact_product(user[rows], item.T)
-
-
-@jax.jit
-def _fold_in(history: Any, item: jax.Array) -> jax.Array:
-    """The vectors whose scores best reproduce the histories, by ridge regression."""
-    gram = exact_product(item.T, item)
-    ridge = (jnp.trace(gram) / len(gram) + 1e-12) * jnp.eye(len(gram), dtype=gram.dtype)
-    return exact_product(jnp.linalg.solve(gram + ridge, (history @ item).T).T, item.T)
+from recbase.dense import exact_product
+from recbase.devices import ONE_DEVICE, Devices
+from recbase.padding import pad, padded_size
+from recbase.ranking import Ranking, top_k
+from recbase.sparse import Csr, Sparse
 
 
 class Vectors(NamedTuple):
@@ -39,13 +22,16 @@ class Vectors(NamedTuple):
     user: jax.Array  # [users, width]
     item: jax.Array  # [items, width]
 
-    def __call__(self, history: csr_array, users: np.ndarray | None) -> jax.Array:
-        if users is None:
-            return _fold_in(padded_rows(history), self.item)
-        return _inner_products(self.user, pad(users, padded_size(len(users), least=1)), self.item)
+    def __call__(self, people: Csr | jax.Array) -> jax.Array:
+        """`people` are histories, or known users' rows."""
+        vectors = self._fold_in(people) if isinstance(people, Csr) else self.user[people]
+        return exact_product(vectors, self.item.T)
 
-
-_weighted_sum = jax.jit(lambda history, weights: history @ weights)
+    def _fold_in(self, history: Csr) -> jax.Array:
+        """The vectors whose scores best reproduce the histories, by ridge regression."""
+        gram = exact_product(self.item.T, self.item)
+        ridge = (jnp.trace(gram) / len(gram) + 1e-12) * jnp.eye(len(gram), dtype=gram.dtype)
+        return jnp.linalg.solve(gram + ridge, (history @ self.item).T).T
 
 
 class ItemWeights(NamedTuple):
@@ -53,34 +39,33 @@ class ItemWeights(NamedTuple):
 
     weights: jax.Array  # [items, items]
 
-    def __call__(self, history: csr_array, users: np.ndarray | None) -> jax.Array:
-        return _weighted_sum(padded_rows(history), self.weights)
+    def __call__(self, history: Csr) -> jax.Array:
+        return history @ self.weights
 
 
 class Filter(NamedTuple):
-    """history / scale, through a series in Rn'Rn plus V diag(gains) V', times scale."""
+    """history / scale, through a series in N'N plus V diag(gains) V', times scale."""
 
     scale: jax.Array  # [items]
     vectors: jax.Array  # V [items, rank]
     gains: jax.Array  # [rank]
-    series: jax.Array  # Chebyshev coefficients in 2 Rn'Rn - I; empty if V is the whole basis
-    graph: Sparse | None  # Rn, if there is a series
+    series: jax.Array  # Chebyshev coefficients in 2 N'N - I; empty if V is the whole basis
+    graph: Sparse | None  # N, if there is a series
 
-    def __call__(self, history: csr_array, users: np.ndarray | None) -> jax.Array:
-        return _filtered(self, padded_rows(history @ diags_array(1 / np.asarray(self.scale))))
+    def __call__(self, history: Csr) -> jax.Array:
+        history = history._replace(values=history.values / self.scale[history.columns])
+        scores = exact_product((history @ self.vectors) * self.gains, self.vectors.T)
+        if (graph := self.graph) is not None:
 
+            def columns(table: jax.Array) -> jax.Array:
+                return apply_series(
+                    self.series, lambda x: 2 * (graph.T @ (graph @ x)) - x, table.T
+                ).T
 
-@jax.jit
-def _filtered(filter: Filter, history: Any) -> jax.Array:
-    scores = exact_product((history @ filter.vectors) * filter.gains, filter.vectors.T)
-    if (graph := filter.graph) is not None:
-
-        def columns(table: jax.Array) -> jax.Array:
-            return apply_series(filter.series, lambda x: 2 * (graph.T @ (graph @ x)) - x, table.T).T
-
-        tables = history.todense().reshape(-1, min(len(scores), COLUMNS), scores.shape[1])
-        scores += jax.lax.map(columns, tables).reshape(scores.shape)
-    return scores * filter.scale
+            items = len(self.scale)
+            tables = history.to_dense(items).reshape(-1, min(history.rows, COLUMNS), items)
+            scores += jax.lax.map(columns, tables).reshape(scores.shape)
+        return scores * self.scale
 
 
 class Popularity(NamedTuple):
@@ -88,8 +73,28 @@ class Popularity(NamedTuple):
 
     counts: jax.Array  # [items]
 
-    def __call__(self, history: csr_array, users: np.ndarray | None) -> np.ndarray:
-        return np.broadcast_to(self.counts, history.shape)
+    def __call__(self, history: Csr) -> jax.Array:
+        return jnp.broadcast_to(self.counts, (history.rows, len(self.counts)))
+
+
+Scorer = Vectors | ItemWeights | Filter | Popularity
+
+
+@partial(jax.jit, static_argnames="devices")
+def _scores(people: Csr | jax.Array, scorer: Scorer, devices: Devices) -> jax.Array:
+    return devices.apart(lambda own, scorer: scorer(own), people, scorer)
+
+
+def scores(
+    scorer: Scorer, history: csr_array, users: np.ndarray | None, devices: Devices = ONE_DEVICE
+) -> jax.Array:
+    """[people and then padding, items], from their histories, and their rows if they are known."""
+    each = padded_size(-(-history.shape[0] // devices.count))
+    if users is not None and isinstance(scorer, Vectors):
+        return _scores(devices.split(pad(users, each * devices.count)), scorer, devices)
+    parts = [history[at * each : (at + 1) * each] for at in range(devices.count)]
+    entries = padded_size(max(part.nnz for part in parts), least=max(4096, 256 * each))
+    return _scores(Csr.split([Csr.of(p, each, entries) for p in parts], devices), scorer, devices)
 
 
 def rank(
@@ -99,10 +104,12 @@ def rank(
     k: int,
     hidden: csr_array | None,
     allowed: np.ndarray | None = None,
+    devices: Devices = ONE_DEVICE,
 ) -> Ranking:
     """The one ranking that every model goes through, in validation, testing and serving."""
+    scorer = devices.copy(scorer)
 
-    def score(block: slice) -> Any:
-        return scorer(history[block], None if users is None else users[block])
+    def score(block: slice) -> jax.Array:
+        return scores(scorer, history[block], None if users is None else users[block], devices)
 
-    return top_k(score, history.shape, k, hidden=hidden, allowed=allowed)
+    return top_k(score, history.shape, k, hidden=hidden, allowed=allowed, devices=devices)

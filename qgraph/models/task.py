@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from qgraph.models.scorers import Scorer, rank
+from recbase.devices import ONE_DEVICE, Devices
 from recbase.metrics import accuracy
 from recbase.search import climb
 
@@ -21,16 +22,19 @@ class Validation(NamedTuple):
     users: np.ndarray
     history: csr_array  # those users' training rows
     held_out: csr_array
+    devices: Devices
 
     @classmethod
-    def of(cls, train: csr_array, valid: csr_array, most_users: int) -> "Validation":
+    def of(
+        cls, train: csr_array, valid: csr_array, most_users: int, devices: Devices = ONE_DEVICE
+    ) -> "Validation":
         users = np.flatnonzero(np.diff(valid.indptr))
         if len(users) > most_users:
             users = np.sort(np.random.default_rng(0).choice(users, most_users, replace=False))
-        return cls(users, train[users], valid[users])
+        return cls(users, train[users], valid[users], devices)
 
     def ndcg(self, scorer: Scorer, k: int = VALIDATION_K) -> float:
-        ranking = rank(scorer, self.history, self.users, k, self.history)
+        ranking = rank(scorer, self.history, self.users, k, self.history, devices=self.devices)
         (values,) = accuracy(ranking.columns, self.held_out, [k], ["ndcg"]).values()
         return float(values.mean())
 
@@ -42,10 +46,11 @@ class Task(NamedTuple):
     seed: int
     progress: bool
     checkpoint: Path | None = None
+    devices: Devices = ONE_DEVICE
 
 
 class Outcome(NamedTuple):
-    scorer: Any  # a Scorer, and a named tuple of its arrays
+    scorer: Scorer
     settings: dict[str, Any]  # all of them: with these, the fit needs no validation rows
     log: pd.DataFrame  # a row for each epoch, or for each candidate tried
     notes: tuple[str, ...] = ()
@@ -64,7 +69,7 @@ def choose(
         return start, pd.DataFrame()
     # Scoring one user can cost a pass over every row.
     validation = Validation.of(
-        task.train, task.valid, int(np.clip(2e9 / task.train.nnz, 1024, 4096))
+        task.train, task.valid, int(np.clip(2e9 / task.train.nnz, 1024, 4096)), task.devices
     )
     # A longer list than the usual ten makes the comparison of close candidates less noisy.
     return climb(

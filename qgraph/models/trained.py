@@ -11,14 +11,15 @@ import pandas as pd
 from scipy.sparse import csr_array, issparse
 
 from qgraph.graph.adjacency import adjacency
-from qgraph.graph.sparse import Sparse
 from qgraph.graph.walk import WalkSettings, walk_operator
 from qgraph.models.checkpoint import Checkpoint
 from qgraph.models.networks import LayerMean, Network, Ngcf, Operator, Propagation
 from qgraph.models.task import VALIDATION_K, Outcome, Task, Validation
 from qgraph.models.training import TrainingSettings, train
+from recbase.devices import Devices
 from recbase.errors import InputError
 from recbase.progress import progress_bar
+from recbase.sparse import Sparse
 
 # Chosen on validation rows; docs/results.md says how.
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -73,17 +74,19 @@ def _allow_for_diagonal(settings: TrainingSettings, model: str, staying: float) 
 
 
 def build_network(
-    model: str, train: csr_array, quantum: Any, settings: TrainingSettings
+    model: str, train: csr_array, quantum: Any, settings: TrainingSettings, devices: Devices
 ) -> Network:
     operators: list[Operator] = []
     if model in ("ngcf", "lightgcn", "qgcn2"):
-        classical = Sparse.of(adjacency(train), symmetric=True)
+        classical = Sparse.of(adjacency(train), devices, symmetric=True)
         if model == "ngcf":
             return Ngcf(classical, settings.layers, settings.dropout)
         operators.append(classical)
     if quantum is not None:
         operators.append(
-            Sparse.of(quantum) if issparse(quantum) else LayerMean.of(quantum, settings.layers)
+            Sparse.of(quantum, devices)
+            if issparse(quantum)
+            else LayerMean.of(quantum, settings.layers)
         )
     return Propagation(tuple(operators) or (None,), settings.layers)
 
@@ -105,12 +108,12 @@ def fit_trained(model: str, task: Task) -> Outcome:
     if quantum is not None:
         staying = float(np.abs(quantum.diagonal()).mean())
         settings = replace(_allow_for_diagonal(settings, model, staying), **given)
-    network = build_network(model, task.train, quantum, settings)
+    network = build_network(model, task.train, quantum, settings, task.devices)
     del quantum
 
     validate = None
     if task.valid is not None and settings.patience is not None:
-        validate = Validation.of(task.train, task.valid, most_users=8192).ndcg
+        validate = Validation.of(task.train, task.valid, 8192, task.devices).ndcg
     used = {name: value for name, value in vars(settings).items() if name in setting_names(model)}
     used |= walk_settings
     checkpoint = None
@@ -121,7 +124,7 @@ def fit_trained(model: str, task: Task) -> Outcome:
         )
     resume = checkpoint.resume if checkpoint else lambda run: run
     with progress_bar(model, settings.epochs, task.progress, "epoch") as bar:
-        for run in train(network, task.train, settings, validate, task.seed, resume):
+        for run in train(network, task.train, settings, validate, task.seed, task.devices, resume):
             if len(run.log):
                 bar.set_postfix(loss=run.log[-1, 0], ndcg=run.log[-1, 1], refresh=False)
                 bar.update(len(run.log) - bar.n)
@@ -132,4 +135,4 @@ def fit_trained(model: str, task: Task) -> Outcome:
     log = pd.DataFrame(run.log, columns=["loss", f"ndcg@{VALIDATION_K}"])
     log.insert(0, "epoch", np.arange(1, len(log) + 1))
     chosen = used | {"epochs": run.best_epoch, "patience": None}
-    return Outcome(jax.device_put(run.best), chosen, log, notes)
+    return Outcome(jax.device_put(jax.device_get(run.best)), chosen, log, notes)

@@ -15,6 +15,7 @@ from qgraph.models.losses import GROUP, LOSSES, penalty, ranking_loss
 from qgraph.models.networks import Network, Parameters, unit_rows
 from qgraph.models.sampling import Batch, Edges, draw_batch
 from qgraph.models.scorers import Vectors
+from recbase.devices import ONE_DEVICE, Devices
 from recbase.errors import InputError, require_choice, require_count, require_positive
 
 
@@ -64,6 +65,7 @@ class Recipe(NamedTuple):
     optimizer: str | optax.GradientTransformation
     steps: int
     batch_size: int
+    devices: Devices
 
 
 class Rates(NamedTuple):
@@ -101,12 +103,18 @@ def final_vectors(
 
 
 def objective(
-    parameters: Parameters, network: Network, batch: Batch, loss: str, rates: Rates, key: jax.Array
+    parameters: Parameters,
+    network: Network,
+    batch: Batch,
+    loss: str,
+    rates: Rates,
+    key: jax.Array,
+    devices: Devices = ONE_DEVICE,
 ) -> jax.Array:
     vectors = final_vectors(network, parameters, loss, key)
     if loss == "softmax":
         vectors *= jax.lax.rsqrt(rates.temperature)
-    mismatch = ranking_loss(LOSSES[loss], vectors, batch)
+    mismatch = ranking_loss(LOSSES[loss], devices, vectors, batch)
     return mismatch + penalty(parameters.tables, rates.penalties, batch)
 
 
@@ -130,7 +138,7 @@ def _epoch(
         batch = draw_batch(batch_key, edges, items, number, recipe.steps, recipe.batch_size)
         key = jax.random.fold_in(dropout_key, number)
         loss, gradient = jax.value_and_grad(objective)(
-            state.parameters, network, batch, recipe.loss, rates, key
+            state.parameters, network, batch, recipe.loss, rates, key, recipe.devices
         )
         updates, moments = optimizer.update(gradient, state.optimizer, state.parameters)
         paced = tuple(map(jnp.multiply, rates.paces, updates.tables))
@@ -164,14 +172,15 @@ def train(
     settings: TrainingSettings,
     validate: Callable[[Vectors], float] | None,
     seed: int,
+    devices: Devices = ONE_DEVICE,
     resume: Callable[[Run], Run] = lambda run: run,
 ) -> Iterator[Run]:
     """The run at its start and after each epoch, until it stops improving or runs out of epochs."""
     steps = -(-matrix.nnz // settings.batch_size) if settings.batch_size else STEPS_AN_EPOCH
     size = -(-matrix.nnz // (steps * GROUP)) * GROUP
-    recipe = Recipe(settings.loss, settings.optimizer, min(steps, matrix.nnz), size)
-    key, edges = jax.random.key(seed), Edges.of(matrix)
-    state = _initial(key, network, recipe, sum(matrix.shape), settings.width)
+    recipe = Recipe(settings.loss, settings.optimizer, min(steps, matrix.nnz), size, devices)
+    key, edges = jax.random.key(seed), devices.copy(Edges.of(matrix))
+    state = devices.copy(_initial(key, network, recipe, sum(matrix.shape), settings.width))
     # A second table is Model 2's quantum one.
     by_table = [[settings.penalty, settings.quantum_penalty], [1, settings.quantum_pace]]
     penalties, paces = np.array(by_table, np.float32)[:, : len(state.parameters.tables)]

@@ -106,9 +106,8 @@ def test_the_damped_walk_is_its_formula(way, lowpass, transposed):
     data = qgraph.read_interactions(DATA.matrix.T if transposed else DATA.matrix)
     matrix = data.matrix.toarray()
     degree = matrix.sum(axis=0)
-    _, s, v = np.linalg.svd(
-        matrix / np.sqrt(np.outer(matrix.sum(axis=1), degree)), full_matrices=False
-    )
+    _, s, v = np.linalg.svd(matrix / np.outer(matrix.sum(axis=1), degree) ** 0.25, False)
+    s /= s[0]
     gains = (s**2 * 1.2 / (s**2 + 0.2)) ** 2 + lowpass * (np.arange(len(s)) < 8)
     expected = matrix / degree**0.3 @ v.T * gains @ v * degree**0.3
     model = qgraph.fit(data, damping=0.2, power=2, popularity=0.3, lowpass=lowpass, rank=8, way=way)

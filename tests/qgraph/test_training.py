@@ -9,12 +9,12 @@ from scipy.special import expit, logsumexp
 
 import qgraph
 from qgraph.graph.adjacency import adjacency
-from qgraph.graph.sparse import Sparse
 from qgraph.models import training
 from qgraph.models.checkpoint import Checkpoint
 from qgraph.models.networks import LayerMean, Ngcf, Parameters, Propagation
 from qgraph.models.sampling import Edges, draw_batch
 from qgraph.models.training import Rates, objective
+from recbase.sparse import Sparse
 
 GRAPH = (np.random.default_rng(0).random((12, 9)) < 0.4).astype(np.float32)
 GRAPH[0] = 1  # this user has every item

@@ -7,14 +7,14 @@ import numpy as np
 import numpyro
 import pandas as pd
 import pytest
-from scipy.special import gammaln, softmax
+from scipy.special import digamma, gammaln, softmax
 
 import uem
 from uem import InputError
-from uem.inference import cavi, gibbs, svi
+from uem.inference import cavi, cvb, gibbs, svi
 from uem.inference.problem import Effort, Problem
 from uem.model import dirichlet
-from uem.model.likelihood import Blocks
+from uem.model.blocks import Blocks
 from uem.model.programs import program_for
 from uem.model.running import generated_rows, run_forward, shape_of
 from uem.model.tables import to_tables
@@ -32,7 +32,7 @@ def distance(fit, other):
     return (joints[0]["probability"] - joints[1]["probability"]).abs().sum() / 2
 
 
-@pytest.mark.parametrize("method", ["cavi", pytest.param("svi", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("method", ["cvb", "cavi", pytest.param("svi", marks=pytest.mark.slow)])
 def test_fitting_recovers_the_simulated_tables(separated, method):
     posts = separated(12_000, "st", words_each=(2, 5), undated=0.1)
     fit = uem.fit(posts, "st", 3, method, concentration=0.3, burst=0, restarts=3)
@@ -40,6 +40,32 @@ def test_fitting_recovers_the_simulated_tables(separated, method):
     for name, table in found.items():  # the true groups are in order of size, as a fit's are
         assert np.abs(table - posts.truth[name]).sum(axis=-1).mean() / 2 < 0.06, name
     assert (fit.post_groups().idxmax(axis=1) == posts.truth["group"]).mean() > 0.98
+
+
+def test_a_collapsed_sweep_leaves_each_stay_out_of_its_own_user_and_place(posts):
+    problem = Problem.of(posts, "b", 3, 0.3, burst=0.5)
+    posts, shapes = problem.posts, problem.layout.shapes
+    stay = pd.MultiIndex.from_arrays([posts.place, posts.user, posts.time]).factorize(True)[0]
+    own = np.random.default_rng(0).random((*problem.blocks.stack.user.shape, 3), "f4")
+    counts = 1 + 5 * np.random.default_rng(1).random(problem.layout.size, "f4")
+    state = cvb.State(counts, own)
+    swept, _ = cvb.sweep(state, problem.blocks, problem.rows, shapes, cvb._powers(problem, 0.4))
+
+    n = shapes.split(counts + 0.3)
+    logs = {name: digamma(table) - digamma(table.sum(axis=0)) for name, table in n.items()}
+    terms = logs["theta"] + logs["tau"][posts.time] * (posts.time >= 0)[:, None]
+    for name, row in (("pi", posts.user), ("phi", posts.place)):
+        terms += np.log(n[name][row] - own[0, stay]) - digamma(n[name].sum(axis=0))
+    np.add.at(terms, posts.token_post, 0.4 * logs["sigma"][posts.activity])
+    shares = softmax(terms, axis=1) * posts.weight[:, None]
+    by_stay, by_word = (
+        pd.DataFrame(values).groupby(key).sum()
+        for values, key in ((shares, stay), (shares[posts.token_post], posts.activity))
+    )
+    np.testing.assert_allclose(swept.own[0, : len(by_stay)], by_stay, atol=1e-4)
+    np.testing.assert_allclose(
+        shapes.split(swept.counts)["sigma"][by_word.index.to_numpy()], by_word, atol=1e-3
+    )
 
 
 def test_the_elbo_never_falls(posts):

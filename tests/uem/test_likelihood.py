@@ -11,9 +11,11 @@ from scipy import stats
 
 import uem
 from uem.data.posts import FIELDS
-from uem.model import dirichlet, likelihood
+from uem.model import blocks as packing
+from uem.model import dirichlet
+from uem.model.blocks import Blocks
 from uem.model.layout import Layout, Rows
-from uem.model.likelihood import Blocks, count_uses
+from uem.model.likelihood import count_uses
 from uem.model.programs import program_for
 from uem.model.running import enumerated_density, whole_batch
 from uem.model.spec import SOURCE_TABLES, VARIANTS, Prior, Spec
@@ -88,14 +90,14 @@ def test_counts_are_the_weighted_gradient_in_any_number_of_blocks(monkeypatch):
     steps = 1e-5 * np.eye(layout.size)
     gradient = np.array([slow(logs + step) - slow(logs - step) for step in steps]) / 2e-5
     for work in (10**6, 60):
-        monkeypatch.setattr(likelihood, "_block_work", lambda _, work=work: work)
+        monkeypatch.setattr(packing, "_block_work", lambda *_, work=work: work)
         blocks = Blocks.of(posts, layout)
-        total, counts = jax.jit(count_uses, static_argnums=2)(logs, blocks, layout.shapes)
+        total, counts, _ = jax.jit(count_uses, static_argnums=2)(logs, blocks, layout.shapes)
         assert total == pytest.approx(slow(logs.astype(float)), rel=1e-5)
         found, expected = (layout.shapes.split(np.asarray(values)) for values in (counts, gradient))
         for name in ("theta", "pi", "phi", "tau", "sigma", "mu", "rho"):
             np.testing.assert_allclose(found[name], expected[name], atol=1e-4)
-    assert len(blocks.user) > 3
+    assert len(blocks.stack.user) > 3
 
 
 def test_a_source_s_table_holds_only_observed_pairs():

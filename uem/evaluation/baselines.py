@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 
 from recbase.ease import MAX_ITEMS, PENALTIES, ease_weights
 from recbase.metrics import accuracy
-from recbase.ranking import Ranking, blocks, top_k
+from recbase.padding import blocks
+from recbase.ranking import Ranking, top_k
 from recbase.search import climb
 from uem.data.posts import Posts
 from uem.evaluation.questions import Question

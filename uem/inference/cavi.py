@@ -6,22 +6,15 @@ from functools import partial
 import jax
 import numpy as np
 
-from recbase.progress import progress_bar
 from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result, Start
+from uem.inference.starts import initial_counts, run_starts
 from uem.model import dirichlet
+from uem.model.blocks import Blocks
 from uem.model.layout import Rows, Shapes
-from uem.model.likelihood import Blocks, count_uses
+from uem.model.likelihood import count_uses
 
 ANNEALING_SWEEPS = 10
-
-
-def initial_counts(problem: Problem, effort: Effort, run: int) -> np.ndarray:
-    """Every user leans towards a few groups, and all else starts level."""
-    counts = np.full(problem.layout.size, 100, np.float32)
-    users = problem.layout.shapes.split(counts)["pi"]
-    users[:] = effort.random(run).gamma(0.5, 20, users.shape)
-    return counts
 
 
 def annealed_logs(counts: jax.Array, rows: Rows, shapes: Shapes, heat: float) -> jax.Array:
@@ -35,7 +28,7 @@ def sweep(
 ) -> tuple[jax.Array, jax.Array]:
     """The next counts and, at heat 0, the ELBO of the given ones."""
     logs = annealed_logs(counts, rows, shapes, heat)
-    bound, updated = count_uses(logs, blocks, shapes)
+    bound, updated, _ = count_uses(logs, blocks, shapes)
     return updated, bound - dirichlet.divergence(counts, logs, rows, shapes.rows)
 
 
@@ -46,7 +39,7 @@ def ascend(problem: Problem, effort: Effort, run: int) -> Start:
     differ more, which makes their average predict better.
     """
     step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
-    counts = jax.device_put(initial_counts(problem, effort, run))
+    counts = initial_counts(problem, effort, run)
     for heat in np.linspace(1, 0, effort.warmup * (run % 2 == 0), endpoint=False).tolist():
         counts, _ = step(counts, heat=heat)
     trace: list[float] = []
@@ -66,10 +59,4 @@ def starting_counts(problem: Problem, effort: Effort, run: int, tries: int = 3) 
 
 
 def infer(problem: Problem, effort: Effort) -> Result:
-    runs = []
-    with progress_bar("cavi", effort.runs, effort.progress, "start") as bar:
-        for run in range(effort.runs):
-            runs.append(ascend(problem, effort, run))
-            bar.set_postfix(elbo=runs[-1].trace[-1], refresh=False)
-            bar.update()
-    return Result.of_starts(problem.layout, runs)
+    return run_starts("cavi", ascend, problem, effort)

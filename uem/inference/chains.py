@@ -9,7 +9,7 @@ import numpy as np
 from recbase.progress import progress_bar
 from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result
-from uem.model.likelihood import log_likelihood, over_blocks
+from uem.model.likelihood import total_log_likelihood
 
 KEPT_NUMBERS = 2**26  # 256 MB of draws, over all chains
 FEWEST_DRAWS = 25
@@ -50,10 +50,8 @@ def run_chains(
             for kept in range(log_draws.shape[1]):
                 draw = record([state := advance(state) for _ in range(thin)])
                 log_draws[chain, kept] = draw.log_cells
-                logs = log_draws[chain, kept]
-                values = over_blocks(log_likelihood, logs, problem.blocks, layout.shapes)
-                total = (np.asarray(values, float) * np.asarray(problem.blocks.weight)).sum()
-                trace[chain, kept] = total / problem.total_weight
+                total = total_log_likelihood(log_draws[chain, kept], problem.blocks, layout.shapes)
+                trace[chain, kept] = float(total) / problem.total_weight
                 others.append(jax.device_get((draw.statistics, draw.extra)))
 
     def stacked(*values: np.ndarray) -> np.ndarray:

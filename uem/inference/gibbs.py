@@ -11,8 +11,9 @@ from uem.inference.chains import Draw, run_chains
 from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result
 from uem.model import dirichlet
+from uem.model.blocks import Blocks
 from uem.model.layout import Rows, Shapes
-from uem.model.likelihood import Blocks, count_uses
+from uem.model.likelihood import count_uses
 
 
 class State(NamedTuple):
@@ -25,7 +26,7 @@ class State(NamedTuple):
 def sweep(state: State, blocks: Blocks, rows: Rows, shapes: Shapes) -> State:
     key, table_key, post_key = jax.random.split(state.key, 3)
     log_cells = dirichlet.log_draw(table_key, state.counts, rows, shapes.rows)
-    return State(key, count_uses(log_cells, blocks, shapes, post_key)[1], log_cells)
+    return State(key, count_uses(log_cells, blocks, shapes, post_key).cells, log_cells)
 
 
 def require_unweighted(problem: Problem) -> None:
@@ -38,7 +39,7 @@ def require_unweighted(problem: Problem) -> None:
 
 def infer(problem: Problem, effort: Effort) -> Result:
     def start(chain: int) -> State:
-        counts = jax.device_put(starting_counts(problem, effort, chain))
+        counts = problem.devices.copy(starting_counts(problem, effort, chain))
         return State(effort.key(chain), counts, counts)
 
     step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)

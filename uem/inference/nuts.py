@@ -14,7 +14,7 @@ from uem.inference.chains import Draw, run_chains
 from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result
 from uem.inference.sites import starting_values, to_draw, unconstrained
-from uem.model.likelihood import log_likelihood, over_blocks
+from uem.model.likelihood import total_log_likelihood
 from uem.model.programs import Batch, Program, program_for
 from uem.model.running import is_per_post, longest_post, whole_batch
 from uem.model.spec import Spec
@@ -59,8 +59,7 @@ def _weighted(problem: Problem) -> Program:
         with numpyro.handlers.trace() as trace, numpyro.handlers.block(hide_fn=is_per_post):
             idle(spec, posts)
         logs = to_log_cells(layout, {name: trace[name]["value"] for name in table_names(spec)})
-        values = over_blocks(log_likelihood, logs, blocks, layout.shapes)
-        numpyro.factor("weighted", (values * blocks.weight).sum())
+        numpyro.factor("weighted", total_log_likelihood(logs, blocks, layout.shapes))
 
     return program
 

@@ -7,10 +7,11 @@ from functools import cached_property
 import jax
 import numpy as np
 
+from recbase.devices import ONE_DEVICE, Devices
 from recbase.errors import InputError, require_choice, require_count, require_positive
 from uem.data.posts import FIELDS, Posts
+from uem.model.blocks import Blocks
 from uem.model.layout import Layout, Rows
-from uem.model.likelihood import Blocks
 from uem.model.spec import VARIANTS, Prior, Spec
 
 MAX_GROUP_CELLS = 2**28
@@ -54,6 +55,7 @@ class Problem:
     posts: Posts  # weighted
     spec: Spec
     dense: bool = False  # whether every (row, word) pair has a cell of its own
+    devices: Devices = ONE_DEVICE
 
     @classmethod
     def of(
@@ -66,6 +68,7 @@ class Problem:
         calendar: str = "group",
         centred: bool = False,
         dense: bool = False,
+        devices: Devices = ONE_DEVICE,
     ) -> "Problem":
         require_choice("model", model, VARIANTS)
         require_choice("calendar", calendar, ("group", "user"))
@@ -79,7 +82,9 @@ class Problem:
         centres = {field: _commonness(posts, field) for field in FIELDS[1:]} if centred else None
         sizes = int(groups), *posts.shape
         sources = tuple(field for field in VARIANTS[model] if (posts.rows(field) >= 0).any())
-        return cls(posts, Spec(*sizes, sources, Prior.of(concentration), calendar, centres), dense)
+        return cls(
+            posts, Spec(*sizes, sources, Prior.of(concentration), calendar, centres), dense, devices
+        )
 
     @cached_property
     def layout(self) -> Layout:
@@ -89,11 +94,11 @@ class Problem:
 
     @cached_property
     def blocks(self) -> Blocks:
-        return Blocks.of(self.posts, self.layout)
+        return Blocks.of(self.posts, self.layout, self.devices)
 
     @cached_property
     def rows(self) -> Rows:
-        return jax.device_put(self.layout.rows)
+        return self.devices.copy(self.layout.rows)
 
     @cached_property
     def total_weight(self) -> float:

@@ -10,6 +10,10 @@ import numpy as np
 from uem.model import dirichlet
 from uem.model.layout import Layout, Rows
 
+# What each method's trace holds.
+MEASURES = {"cvb": "left-out log-likelihood", "cavi": "ELBO", "svi": "ELBO"}
+MEASURES |= dict.fromkeys(("gibbs", "nuts"), "log-likelihood")
+
 
 class Start(NamedTuple):
     counts: np.ndarray
@@ -27,7 +31,7 @@ class Result:
     """A run is a chain, or one start of a variational method. There are counts or draws."""
 
     layout: Layout
-    trace: np.ndarray  # [runs, steps], nats a post: the ELBO, or a draw's log-likelihood; NaN pads
+    trace: np.ndarray  # [runs, steps], nats a post, by the method's measure; NaN pads
     counts: np.ndarray | None = None  # [runs, cells]: q is Dirichlet(prior + counts)
     log_draws: np.ndarray | None = None  # [runs, draws, cells]
     converged: np.ndarray | None = None  # [runs], for variational methods only
@@ -47,7 +51,7 @@ class Result:
 
     @property
     def scores(self) -> np.ndarray:
-        """Each chain's mean log-likelihood or each start's last ELBO, in nats a post."""
+        """Each chain's mean or each start's last value of the trace, in nats a post."""
         if self.is_mcmc:
             return self.trace.mean(axis=1)
         return np.array([trace[~np.isnan(trace)][-1] for trace in self.trace])

@@ -20,6 +20,7 @@ from recbase.progress import progress_bar
 from uem.inference import cavi
 from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result, Start
+from uem.inference.starts import initial_counts
 from uem.model.layout import Layout, Rows
 from uem.model.programs import Batch, program_for
 from uem.model.running import PerPost, Ragged, enumerable, given_tables, longest_post
@@ -89,7 +90,7 @@ def infer(problem: Problem, effort: Effort) -> Result:
         for run in range(effort.runs):
             random, trace, converged = effort.random(run), list[float](), False
             state = start(
-                effort.key(run), cavi.initial_counts(problem, effort, run), posts, problem.rows
+                effort.key(run), initial_counts(problem, effort, run), posts, problem.rows
             )
             for first in range(0, effort.warmup + effort.steps, STEPS_A_CHECK):
                 state = advance(

@@ -36,6 +36,10 @@ class Shapes(NamedTuple):
             start += prod(shape)
         return tables
 
+    @property
+    def groups(self) -> int:
+        return dict(self.tables)["theta"][0]
+
 
 class Rows(NamedTuple):
     """The Dirichlet rows of the flat vector."""
@@ -67,20 +71,30 @@ class Layout:
     def row_and_word(self, field: str) -> tuple[np.ndarray, np.ndarray]:
         return np.divmod(self.pairs[field], self.spec.words + 1)
 
-    def cell_mass(self, field: str) -> np.ndarray:
+    @cached_property
+    def cell_mass(self) -> dict[str, np.ndarray]:
         """The prior's centre, summed over each cell's words; they share the cell in proportion."""
-        row, word = self.row_and_word(field)
-        centre = np.append(self.spec.centre("activity"), 0)
-        rest = centre.sum() - np.bincount(row, centre[word])
-        return np.where(word < self.spec.words, centre[word], rest[row])
+        masses, centre = {}, np.append(self.spec.centre("activity"), 0)
+        for field in self.spec.sources:
+            row, word = self.row_and_word(field)
+            rest = centre.sum() - np.bincount(row, centre[word])
+            masses[field] = np.where(word < self.spec.words, centre[word], rest[row])
+        return masses
+
+    def share(self, field: str, cell: np.ndarray, word: np.ndarray) -> np.ndarray:
+        """Each word's share of its cell."""
+        return self.spec.centre("activity")[word] / self.cell_mass[field][cell]
+
+    @cached_property
+    def _last_cells(self) -> dict[str, np.ndarray]:
+        rows = {field: self.row_and_word(field)[0] for field in self.spec.sources}
+        return {field: np.cumsum(np.bincount(row)) - 1 for field, row in rows.items()}
 
     def cell(self, field: str, row: np.ndarray, word: np.ndarray) -> np.ndarray:
         """The position, within a source's table, of the cell that holds each (row, word)."""
-        keys, stride = self.pairs[field], self.spec.words + 1
-        wanted = row.astype(np.int64) * stride + word
+        keys, wanted = self.pairs[field], row.astype(np.int64) * (self.spec.words + 1) + word
         found = np.searchsorted(keys, wanted)
-        last_of_row = np.searchsorted(keys, (np.arange(self.spec.size(field)) + 1) * stride) - 1
-        return np.where(keys[found] == wanted, found, last_of_row[row]).astype(np.int32)
+        return np.where(keys[found] == wanted, found, self._last_cells[field][row]).astype(np.int32)
 
     @cached_property
     def _tables(self) -> dict[str, tuple[np.ndarray, Any]]:
@@ -96,7 +110,7 @@ class Layout:
             name = SOURCE_TABLES[field]
             tables[name] = (
                 self.row_and_word(field)[0],
-                getattr(prior, name) * self.cell_mass(field),
+                getattr(prior, name) * self.cell_mass[field],
             )
         rest = 1 + sum(field != "time" for field in spec.sources)
         tables["eta_rest"] = np.broadcast_to(places, (spec.places, rest)), prior.eta

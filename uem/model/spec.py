@@ -60,7 +60,8 @@ class Spec:
         return [name for name in GROUP_TABLES.values() if name != "tau" or self.calendar == "group"]
 
     def centre(self, field: str) -> np.ndarray:
-        return (self.centres or {}).get(field, np.ones(self.size(field)))
+        flat = np.broadcast_to(1.0, self.size(field))
+        return (self.centres or {}).get(field, flat)
 
     def concentration(self, table: str) -> np.ndarray:
         """The Dirichlet parameter of each row of a table."""

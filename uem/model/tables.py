@@ -31,7 +31,7 @@ def to_tables(layout: Layout, cells: Any, names: Collection[str] | None = None) 
     for field in spec.sources:
         if (name := SOURCE_TABLES[field]) in names:
             cell = layout.cell(field, np.arange(spec.size(field))[:, None], np.arange(spec.words))
-            share = spec.centre("activity") / layout.cell_mass(field)[cell]
+            share = layout.share(field, cell, np.arange(spec.words))
             tables[name] = parts[name][..., cell] * share.astype(np.float32)
     return {name: tables[name] for name in names}
 

@@ -168,14 +168,16 @@ def _of_starts(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
     places = _place_probabilities(result, np.log(means), posts)
     numbers = pd.DataFrame(
         {
-            "elbo": result.scores,
+            "score": result.scores,
             "converged": result.converged,
             "groups moved": [distance(result.layout, means[result.best], mean) for mean in means],
             "predictions moved": np.abs(places - places[result.best]).sum(axis=2).mean(axis=1) / 2,
         }
     ).rename_axis("start")
     if not result.converged.all():
-        finding = f"The ELBO was still rising in {(~result.converged).sum()} starts. Raise steps."
+        finding = (
+            f"The score was still changing in {(~result.converged).sum()} starts. Raise steps."
+        )
         return False, "The fit has not converged.", [finding], numbers
     if len(means) == 1:
         finding = "One start may be a poor local optimum. Pass restarts=4 to find out."
@@ -184,7 +186,7 @@ def _of_starts(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
     finding = (
         f"The other starts put {moved['groups moved']:.0%} of the probability in other groups than "
         f"the best one, and {moved['predictions moved']:.0%} of p(place | user) on other places; "
-        f"their ELBOs span {np.ptp(result.scores):.3f} nats a post."
+        f"their scores span {np.ptp(result.scores):.3f} nats a post."
     )
     if moved["groups moved"] < SAME_GROUPS:
         return True, "Every start has converged, to the same groups.", [finding], numbers

@@ -103,7 +103,7 @@ class Mixture:
         tables = to_tables(layout, cells, ["theta", "eta", *GROUP_TABLES.values()])
         parts = layout.shapes.split(cells)
         sources = tuple(
-            Source(layout, field, parts[SOURCE_TABLES[field]] / layout.cell_mass(field))
+            Source(layout, field, parts[SOURCE_TABLES[field]] / layout.cell_mass[field])
             for field in layout.spec.sources
         )
         by_group = {field: tables[name].copy() for field, name in GROUP_TABLES.items()}

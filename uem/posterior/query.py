@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recbase.errors import InputError
-from recbase.ranking import BLOCK_SCORES, Ranking, blocks, top_k
+from recbase.padding import BLOCK_NUMBERS, blocks
+from recbase.ranking import Ranking, top_k
 from uem.posterior.mixture import Given, Mixture
 
 MAX_CELLS = 2**28
@@ -88,7 +89,7 @@ def _rank_with_activity(mixture: Mixture, query: Query, context: list[str], k: i
             part = {field: values[block] for field, values in given.items()}
             return mixture.activities(part, len(row[block])) / evidence[row[block], None]
 
-        budget = BLOCK_SCORES * words // max(words, mixture.numbers_a_query(given, []))
+        budget = BLOCK_NUMBERS * words // max(words, mixture.numbers_a_query(given, []))
         at, _, word, value = top_k(score, (len(row), words), k, budget=budget).entries()
         return row[at], cell[at] * words + word, value
 

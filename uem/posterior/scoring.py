@@ -9,8 +9,9 @@ from scipy.special import softmax
 
 from recbase.ranking import indicator
 from uem.data.posts import Posts
+from uem.model.blocks import Blocks
 from uem.model.layout import Layout
-from uem.model.likelihood import Blocks, group_terms, in_post_order, log_likelihood, over_blocks
+from uem.model.likelihood import group_terms, log_likelihood, over_blocks
 
 FOLD_IN_ROUNDS = 20
 
@@ -21,7 +22,7 @@ def _under_each(
     blocks = Blocks.of(posts, layout)
     for log_cells in log_draws.reshape(-1, layout.size):
         values = over_blocks(function, log_cells, blocks, layout.shapes)
-        yield in_post_order(values, len(posts))
+        yield blocks.in_post_order(values)
 
 
 def log_densities(layout: Layout, log_draws: np.ndarray, posts: Posts) -> Iterator[np.ndarray]:
