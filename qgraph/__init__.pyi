@@ -1,3 +1,4 @@
+from . import plot as plot
 from .data.datasets import dataset as dataset
 from .data.interactions import Interactions as Interactions
 from .data.read import read_interactions as read_interactions

@@ -158,7 +158,7 @@ def evaluate(
     options |= {"split": split, "k": k or 10, "progress": progress}
     data, models, seeds = _read(sources, reading), model or ["walk"], seed or [0]
     if len(models) > 1 or len(seeds) > 1:
-        cli.show(qgraph.compare(data, models, seeds=seeds, **options).reset_index(), format)
+        cli.show(qgraph.compare(data, models, seed=seeds, **options).reset_index(), format)
     else:
         result = qgraph.evaluate(data, models[0], seed=seeds[0], **options)
         cli.tell(result.model)

@@ -70,10 +70,12 @@ def fit(
             task if method.needs_validation(settings) else task._replace(valid=None)
         )
     elif method.needs_validation(settings) and (parts := carve_validation(data, seed))[1]:
-        trial = method.fit(task._replace(train=parts[0].matrix, valid=parts[1].matrix))
-        chosen, log, final = trial.settings, trial.log, path and Path(f"{path}.final")
-        del trial
-        outcome = method.fit(task._replace(settings=chosen, checkpoint=final))._replace(log=log)
+        first = method.fit(task._replace(train=parts[0].matrix, valid=parts[1].matrix))
+        chosen, trials, final = first.settings, first.trials, path and Path(f"{path}.final")
+        del first
+        outcome = method.fit(task._replace(settings=chosen, checkpoint=final))._replace(
+            trials=trials
+        )
     else:
         outcome = method.fit(task)
     if not all(np.isfinite(part).all() for part in outcome.scorer if isinstance(part, jax.Array)):

@@ -14,6 +14,7 @@ from qgraph.models.networks import unit_rows
 from qgraph.models.scorers import Filter, ItemWeights, Scorer, Vectors, rank, scores
 from qgraph.models.task import Outcome
 from recbase.devices import Devices
+from recbase.display import Card, Displayed
 from recbase.errors import InputError, listing, require_count
 from recbase.files import PathLike
 from recbase.padding import blocks
@@ -24,7 +25,7 @@ MAX_RESULT_ROWS = 200_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recommender:
+class Recommender(Displayed):
     """Get one from `qgraph.fit` or `qgraph.load`."""
 
     name: str
@@ -42,14 +43,14 @@ class Recommender:
         return {k: v if isinstance(v, plain) else "given" for k, v in self.outcome.settings.items()}
 
     @property
-    def log(self) -> pd.DataFrame:
+    def trials(self) -> pd.DataFrame:
         """The loss and validation score of each epoch, or the score of each setting tried."""
-        return self.outcome.log.copy()
+        return self.outcome.trials.copy()
 
-    def __repr__(self) -> str:
+    def _card(self) -> Card:
         size = f"{len(self.users):,} users, {len(self.items):,} items, {self.train.nnz:,} rows"
         settings = ", ".join(f"{k}={v}" for k, v in self.settings.items() if v is not None)
-        return "\n  ".join(filter(None, [f"{self.name}: {size}", settings, *self.outcome.notes]))
+        return Card(f"{self.name}: {size}", list(filter(None, [settings, *self.outcome.notes])))
 
     def recommend(
         self,

@@ -38,7 +38,7 @@ def save(model: Recommender, path: PathLike) -> None:
         "scorer": kind,
         "settings": model.settings,
         "notes": model.outcome.notes,
-        "log": model.log.to_dict("list"),
+        "trials": model.trials.to_dict("list"),
         "users": model.users.ids.tolist(),
         "items": model.items.ids.tolist(),
         "titles": None if model.titles is None else model.titles.to_numpy(object, na_value=None),
@@ -73,8 +73,8 @@ def _build(content: Any, arrays: Arrays) -> Recommender:
     if scorer is Filter:
         expect(len(arrays["series"]) != 1 and (arrays["scale"] > 0).all(), "an unusable filter")
         parts.append(_graph(train, content["settings"]) if len(arrays["series"]) else None)
-    log, notes = pd.DataFrame(content["log"]), tuple(map(str, content["notes"]))
-    outcome = Outcome(scorer(*parts), dict(content["settings"]), log, notes)
+    trials, notes = pd.DataFrame(content["trials"]), tuple(map(str, content["notes"]))
+    outcome = Outcome(scorer(*parts), dict(content["settings"]), trials, notes)
     titles = None if content["titles"] is None else pd.Series(content["titles"], items.ids, "str")
     seen = train + matrix("valid")
     return Recommender(str(content["model"]), users, items, train, seen, outcome, titles)

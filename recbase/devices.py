@@ -42,7 +42,8 @@ class Devices:
 
     @property
     def are_cpus(self) -> bool:
-        device = jax.config.jax_default_device if self.mesh is None else self.mesh.devices[0]
+        default = jax.default_device.value
+        device = default if self.mesh is None else self.mesh.devices[0]
         return (getattr(device, "platform", device) or jax.default_backend()) == "cpu"
 
     def split(self, own: Any) -> Any:

@@ -40,3 +40,8 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode(encoding))

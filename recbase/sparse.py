@@ -82,7 +82,7 @@ class Sparse:
     @classmethod
     def on_host(cls, matrix: csr_array, entries: int = 1) -> "Sparse":
         """For callers that stack several before placing them."""
-        return cls(*(Csr.of(m, 0, entries) for m in (matrix, matrix.T.tocsr())), matrix.shape)
+        return cls(Csr.of(matrix, 0, entries), Csr.of(matrix.T.tocsr(), 0, entries), matrix.shape)
 
     @property
     def T(self) -> "Sparse":

@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 from importlib import import_module
 from pathlib import Path
 
@@ -34,3 +35,10 @@ def test_a_page(page, tmp_path, monkeypatch):
 def test_a_module(module):
     failed, attempted = doctest.testmod(import_module(module))
     assert attempted and not failed
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook(path):
+    cells = runpy.run_path(str(ROOT / "notebooks/run.py"))["run"](path).cells
+    assert any("image/png" in out.get("data", {}) for c in cells for out in c.get("outputs", ()))

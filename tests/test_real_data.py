@@ -70,5 +70,5 @@ def test_unix_times_in_their_zone_equal_the_camera_s_clock(real_data):
 
 @pytest.mark.slow
 def test_the_default_walk_beats_popularity_by_far(real_data):
-    table = qgraph.compare(find(real_data, "recbole-ml-100k"), ["popular", "walk"], seeds=1)
+    table = qgraph.compare(find(real_data, "recbole-ml-100k"), ["popular", "walk"], seed=0)
     assert table.loc[("recall@10", "walk"), "low"] > 0.1

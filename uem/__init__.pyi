@@ -1,3 +1,4 @@
+from . import plot as plot
 from .data.datasets import dataset as dataset
 from .data.posts import Posts as Posts
 from .data.read import read_posts as read_posts

@@ -11,7 +11,7 @@ import uem
 from recbase import cli
 from recbase.cli import column, option
 from recbase.errors import InputError
-from recbase.files import atomic_write, check_output
+from recbase.files import check_output, write_text
 
 app = cli.new_app("Bayesian models of who did what, where and when, which recommend experiences.")
 
@@ -81,7 +81,7 @@ def demo() -> None:
     """Fit on simulated posts; print recommendations and their accuracy."""
     posts = uem.simulate()
     stated: dict[str, Any] = {"model": "st", "groups": 4, "concentration": 0.1, "burst": 0}
-    print(f"uem on SIMULATED data: {repr(posts).splitlines()[0]}\n")
+    print(f"uem on SIMULATED data: {posts.size_in_words}\n")
     fitted = uem.fit(posts, **stated)
     cli.show(fitted.groups(2).reset_index())
     user = posts.ids["user"].ids[posts.user[0]]
@@ -182,6 +182,24 @@ def diagnose(model: cli.ModelFile, format: cli.Format = "table") -> None:
 
 
 @app.command()
+def report(
+    model: cli.ModelFile,
+    output: cli.Output,
+    title: Annotated[Text, option("The page's heading. By default, the model's name.")] = None,
+    include_users: Annotated[
+        bool, option("Name each group's leading users.", "--include-users")
+    ] = False,
+) -> None:
+    """Write a web page of groups, places, seasons and diagnosis; to a .geojson file, the places."""
+    check_output(output, model)
+    if Path(output).suffix.lower() in (".geojson", ".json"):
+        uem.load(model).to_geojson(output)
+    else:
+        uem.load(model).report(output, title or Path(model).stem, include_users)
+    cli.tell(f"saved {output}")
+
+
+@app.command()
 def photos(
     folder: Annotated[str, typer.Argument(help="Searched for images at any depth.")],
     output: cli.Output,
@@ -198,8 +216,7 @@ def photos(
     posts, unreadable = uem.label_photos(
         folder, user=user, labels=labels, model=model, journal=journal, progress=progress
     )
-    with atomic_write(output) as file:
-        file.write(as_csv(posts).encode("utf-8-sig"))  # the mark by which Excel knows UTF-8
+    write_text(output, as_csv(posts), "utf-8-sig")  # the mark by which Excel knows UTF-8
     for name, reason in unreadable.items():
         cli.tell(f"unreadable: {name!r}: {reason}")
     missing = "{:,} with no time, {:,} with no position".format(

@@ -1,5 +1,6 @@
 """A fitted model, as its user meets it: ids go in, tables come out."""
 
+import json
 import warnings
 from collections.abc import Collection, Sized
 from dataclasses import dataclass, replace
@@ -9,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from recbase.display import Card, Displayed
 from recbase.errors import InputError, require_count
-from recbase.files import PathLike
+from recbase.files import PathLike, check_output, write_text
 from recbase.vocabulary import as_list
 from uem.data.posts import FIELDS, Posts
 from uem.data.read import as_posts
 from uem.inference.result import MEASURES, Result
-from uem.posterior import recommending, scoring, summaries
+from uem.posterior import landmarks, recommending, scoring, summaries
 from uem.posterior.mixture import Mixture
 
 if TYPE_CHECKING:
@@ -26,15 +28,15 @@ QUERY_NUMBERS = 2**25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Displayed):
     """Get one from `uem.fit` or `uem.load`. Groups count from 0, largest first, in every result."""
 
     posts: Posts  # what it was fitted to, with the weights that were used
     result: Result
     settings: dict[str, Any]  # given or chosen
-    search: pd.DataFrame  # the settings that were tried, and their validation scores
+    trials: pd.DataFrame  # the settings that were tried, and their validation scores
 
-    def __repr__(self) -> str:
+    def _card(self) -> Card:
         spec, result, settings = self.result.layout.spec, self.result, self.settings
         runs = f"{len(result.trace)} {'chains' if result.is_mcmc else 'starts'}"
         score = MEASURES[settings["method"]]
@@ -42,18 +44,21 @@ class Fit:
         lines = [
             f"{spec.name} with {spec.groups} groups, by {settings['method']}: {runs}, "
             f"best {score} {result.scores.max():.3f} nats a post",
-            repr(self.posts).partition("\n")[0],
+            self.posts.size_in_words,
             f"slots from each {spec.calendar}'s calendar; burst {settings['burst']:g}",
             f"{'centred' if spec.centres else 'flat'} priors, concentrations: {prior}",
         ]
-        if len(self.search):
-            chosen = ", ".join(self.search.columns[:-1])
+        if len(self.trials):
+            chosen = ", ".join(self.trials.columns[:-1])
             lines.append(
-                f"chosen on held-out visits, among {len(self.search)} candidates: {chosen}"
+                f"chosen on held-out visits, among {len(self.trials)} candidates: {chosen}"
             )
         if result.converged is not None and not result.converged.all():
             lines.append("not converged: raise steps")
-        return "\n  ".join(lines)
+        return Card(lines[0], lines[1:])
+
+    def _preview(self) -> list[pd.DataFrame]:
+        return [self.groups()]
 
     def recommend(
         self,
@@ -121,11 +126,15 @@ class Fit:
 
     def groups(self, k: int = 3) -> pd.DataFrame:
         """Each group's share of posts, its k leading places and slots, and k distinctive words."""
-        return summaries.overview(self.posts, self.result.layout, self._mean, k)
+        return summaries.overview(self.posts, self.result.layout, self._mean, k, self._labels)
 
     def profile(self, field: str, k: int = 10) -> pd.DataFrame:
         """Each group's k leading users, places, times or activities, with probability and lift."""
         return summaries.profile(self.posts, self.result.layout, self._mean, field, k)
+
+    def places(self, k: int = 5) -> pd.DataFrame:
+        """Each place's visitors, posts, likeliest group, busiest slot and k distinctive words."""
+        return summaries.places(self.posts, self.result.layout, self._mean, k, self._labels)
 
     def user_groups(self) -> pd.DataFrame:
         """p(group | user), a row for each user."""
@@ -181,6 +190,26 @@ class Fit:
         wanted = predictive and self.result.layout.spec.fits_densely
         return to_arviz(self.result, self.posts, names, log_likelihood, wanted, draws)
 
+    def to_geojson(self, path: PathLike | None = None) -> dict[str, Any]:
+        """`places()` as a GeoJSON FeatureCollection, which is also written to `path` if given."""
+        from uem.report.geojson import feature_collection
+
+        collection = feature_collection(self.places())
+        if path is not None:
+            write_text(path, json.dumps(collection, ensure_ascii=False))
+        return collection
+
+    def report(
+        self,
+        path: PathLike,
+        title: str = "Who did what, where and when",
+        include_users: bool = False,
+    ) -> None:
+        """Write one self-contained web page: the groups, places, seasons and diagnosis."""
+        from uem.report.page import render
+
+        write_text(check_output(path), render(self, title, include_users))
+
     def save(self, path: PathLike) -> None:
         """Write one file, for `uem.load`. It holds the posts, with their users' ids."""
         from uem.storage import save
@@ -222,6 +251,10 @@ class Fit:
     @cached_property
     def _mean(self) -> np.ndarray:
         return np.maximum(self.result.mean(self.result.best), 1e-30)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return landmarks.place_labels(self.posts)
 
     def _visitors(self, history: Any) -> Posts:
         if isinstance(history, list | tuple | dict):

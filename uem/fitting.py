@@ -98,7 +98,7 @@ def fit(
     usual = PROGRAM_EFFORT if program and method == "svi" else EFFORTS[method]
     effort = replace(usual, **changes, seed=seed, progress=progress)
 
-    posts, search = as_posts(posts), pd.DataFrame()
+    posts, trials = as_posts(posts), pd.DataFrame()
     if valid is not None:
         valid = as_posts(valid, like=posts).numbered_like(posts)
         valid = valid.select((valid.user >= 0) & (valid.place >= 0), "unknown user or place")
@@ -118,7 +118,7 @@ def fit(
     else:
         # A model that is named is the paper's algorithm, and weights would rule out Gibbs.
         fixed = _stated(calendar=model and "group", burst=0.0 if is_mcmc else None) | given
-        settings, search = choose_settings(posts, valid, fixed, method, effort, shared)
+        settings, trials = choose_settings(posts, valid, fixed, method, effort, shared)
     problem = Problem.of(
         posts, **settings, dense=method == "nuts" or program is not None, devices=shared
     )
@@ -126,7 +126,7 @@ def fit(
     spec = problem.spec
     used = {name: getattr(spec.prior, name) for name in table_names(spec)}
     settings |= {"concentration": used, "method": method, "seed": seed}
-    return Fit(problem.posts, result, settings, search)
+    return Fit(problem.posts, result, settings, trials)
 
 
 def _stated(**options: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 
 from recbase.errors import InputError, require_choice, require_count
 from recbase.tables.report import Report
@@ -21,48 +22,13 @@ PLACES = [
     for side in ("Old", "North", "River", "Hill", "East")
     for kind in ("Temple", "Market", "Garden", "Museum", "Castle", "Harbour", "Park", "Quarter")
 ]
-ACTIVITIES = [
-    "strolling",
-    "picnic",
-    "shopping",
-    "dining",
-    "tea-ceremony",
-    "cycling",
-    "boating",
-    "hiking",
-    "bathing",
-    "sketching",
-    "photography",
-    "praying",
-    "birdwatching",
-    "street-food",
-    "concert",
-    "theatre",
-    "fireworks",
-    "blossom-viewing",
-    "leaf-viewing",
-    "skating",
-    "pottery",
-    "cooking-class",
-    "guided-tour",
-    "antiques",
-    "swimming",
-    "fishing",
-    "camping",
-    "festival",
-    "night-view",
-    "coffee",
-    "sake-tasting",
-    "kimono",
-    "meditation",
-    "running",
-    "reading",
-    "stargazing",
-    "aquarium",
-    "gallery",
-    "karaoke",
-    "calligraphy",
-]
+ACTIVITIES = (  # noqa: SIM905
+    "strolling picnic shopping dining tea-ceremony cycling boating hiking bathing sketching "
+    "photography praying birdwatching street-food concert theatre fireworks blossom-viewing "
+    "leaf-viewing skating pottery cooking-class guided-tour antiques swimming fishing camping "
+    "festival night-view coffee sake-tasting kimono meditation running reading stargazing aquarium "
+    "gallery karaoke calligraphy"
+).split()
 DEFAULT_CONCENTRATION = {"theta": 10, "eta": 2} | dict.fromkeys(
     ("pi", "phi", "sigma", "mu", "rho"), 0.1
 )
@@ -80,6 +46,14 @@ def _names(kind: str, names: Sequence[str], count: int) -> Vocabulary:
     return Vocabulary(kind, [names[at] + (f" {lap + 1}" if lap else "") for lap, at in laps])
 
 
+def _scattered(
+    phi: np.ndarray, around: tuple[float, float], random: np.random.Generator
+) -> pd.DataFrame:
+    """Each group has a quarter of the town, in which lie the places that it likes most."""
+    quarters = random.normal(around, 0.015, (len(phi), 2))
+    return pd.DataFrame(random.normal(quarters[phi.argmax(axis=0)], 0.005), columns=["lat", "lon"])
+
+
 def simulate(
     posts: int = 3000,
     *,
@@ -93,11 +67,13 @@ def simulate(
     undated: float = 0.0,
     concentration: float | Mapping[str, float] = DEFAULT_CONCENTRATION,
     tables: Mapping[str, Any] | None = None,
+    around: tuple[float, float] | None = None,
     seed: int = 0,
 ) -> SimulatedPosts:
     """Run a model's program. `words_each` is a number or a range; `undated` a share of the posts.
 
     `tables` fixes some of theta, pi, phi, tau, sigma, mu, rho and eta; the rest are drawn.
+    `around=(lat, lon)` gives the places coordinates, within a few kilometres of that point.
 
     >>> simulate(500, groups=3).truth["phi"].shape
     (3, 40)
@@ -135,5 +111,6 @@ def simulate(
         lengths=lengths,
         weight=np.ones(posts, np.float32),
         report=Report("simulated", posts),
+        place_details=None if around is None else _scattered(sites["phi"], around, random),
         truth={name: value for name, value in sites.items() if name not in shape._fields},
     )

@@ -49,7 +49,7 @@ def save(fit: Fit, path: PathLike) -> None:
         "calendar": spec.calendar,
         "prior": spec.prior._asdict(),
         "settings": fit.settings,
-        "search": fit.search.to_dict("list"),
+        "trials": fit.trials.to_dict("list"),
         "ids": {field: vocabulary.ids.tolist() for field, vocabulary in posts.ids.items()},
         "places": None
         if details is None
@@ -140,7 +140,7 @@ def _build(content: Any, arrays: Arrays) -> Fit:
     parts: dict[str, Any] = {name: arrays.get(name) for name in RESULT_ARRAYS}
     parts |= {name: _folder(arrays, name) for name in ("statistics", "extra")}
     fit = Fit(
-        posts, Result(layout, **parts), dict(content["settings"]), pd.DataFrame(content["search"])
+        posts, Result(layout, **parts), dict(content["settings"]), pd.DataFrame(content["trials"])
     )
     repr(fit)  # which reads every setting that queries need
     return fit

@@ -51,7 +51,7 @@ def tested(data: str, label: str, seeds: Iterable[int], options: Any) -> pd.Data
         settings = options() if callable(options) else options
         result = qgraph.evaluate(train, test=test, valid=valid, seed=seed, **settings)
         whole = result.summary[["coverage@10", "gini@10"]].to_dict()
-        return result.per_user.assign(**whole, validation=result.model.log["ndcg@10"].max())
+        return result.per_user.assign(**whole, validation=result.model.trials["ndcg@10"].max())
 
     return pd.concat(kept(f"quantum/{data}/{label} {s}", lambda s=s: compute(s)) for s in seeds)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from recbase.display import Card, Displayed
 from recbase.errors import require_count
 from recbase.ranking import indicator
 from recbase.tables.report import Report
@@ -14,7 +15,7 @@ from recbase.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Interactions:
+class Interactions(Displayed):
     """One row for each distinct (user, item) pair. Get one from `qgraph.read_interactions`."""
 
     users: Vocabulary
@@ -28,9 +29,13 @@ class Interactions:
     def __len__(self) -> int:
         return len(self.user)
 
-    def __repr__(self) -> str:
+    def _card(self) -> Card:
         users, items = self.shape
-        return f"{len(self):,} interactions, {users:,} users, {items:,} items\n{self.report}"
+        title = f"{len(self):,} interactions, {users:,} users, {items:,} items"
+        return Card(title, self.report.lines)
+
+    def _preview(self) -> list[pd.DataFrame]:
+        return [self.select(np.arange(len(self)) < 5).to_frame()]
 
     @property
     def shape(self) -> tuple[int, int]:

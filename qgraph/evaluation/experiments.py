@@ -23,22 +23,20 @@ def compare(
     data: Any,
     models: Sequence[str] | Mapping[str, Mapping[str, Any]] = ("walk", "ease", "popular"),
     *,
-    seeds: int | Iterable[int] = 3,
+    seed: int | Iterable[int] = (0, 1, 2),
     **options: Any,
 ) -> pd.DataFrame:
     """Each model's mean of each metric, and its difference from the first with a 95% interval.
 
     `models` are names, or a dict of labels to `evaluate`'s arguments, such as
-    `{"wide": {"model": "lightgcn", "width": 128}}`. A seed sets both the split and the fit.
+    `{"wide": {"model": "lightgcn", "width": 128}}`. Each `seed` sets both the split and the fit.
     """
-    if "seed" in options:
-        raise InputError("compare takes seeds=, a number of them or a list, not seed=.")
     data = as_interactions(data)
     named = models if isinstance(models, Mapping) else {name: {} for name in as_list(models)}
     arguments = {label: {"model": label, **options, **own} for label, own in named.items()}
     for each in arguments.values():
         require_choice("model", each["model"], MODELS)
-    seeds = list(seeds if isinstance(seeds, Iterable) else range(seeds))
+    seeds = as_list(seed)
     if not (seeds and arguments):
         raise InputError("Give at least one model and one seed.")
     return paired_table(

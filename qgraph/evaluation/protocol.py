@@ -15,6 +15,7 @@ from qgraph.fitting import fit
 from qgraph.models.scorers import Popularity, rank
 from qgraph.recommender import Recommender
 from recbase.devices import Devices
+from recbase.display import Card, Displayed
 from recbase.errors import InputError, require_count
 from recbase.metrics import accuracy, find_hits, gini
 from recbase.vocabulary import as_list
@@ -23,7 +24,7 @@ BANDS = ["fewest", "few", "many", "most"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Displayed):
     """One model's lists for the users who have test rows, and what they are worth."""
 
     model: Recommender
@@ -80,9 +81,9 @@ class Evaluation:
         columns = {f"@{k}": [self.summary[f"{name}@{k}"] for name in names] for k in self.ks}
         return pd.DataFrame(columns, pd.Index(names, name="metric"))
 
-    def __repr__(self) -> str:
+    def _card(self) -> Card:
         title = f"{self.model.name} on {self.held_out.nnz:,} test rows of {len(self.users):,} users"
-        return f"{title}\n{self.to_frame().round(4)}"
+        return Card(title, tables=[self.to_frame()])
 
 
 def _bands(values: np.ndarray, weights: np.ndarray) -> pd.Categorical:

@@ -27,5 +27,5 @@ def fit_ease(task: Task) -> Outcome:
         require_positive("penalty", penalty)
         return ItemWeights(ease_weights(products, penalty))
 
-    settings, log = choose(task, {"penalty": PENALTIES}, {"penalty": 200.0}, build)
-    return Outcome(build(**settings), settings, log)
+    settings, trials = choose(task, {"penalty": PENALTIES}, {"penalty": 200.0}, build)
+    return Outcome(build(**settings), settings, trials)

@@ -114,9 +114,9 @@ def fit_walk(task: Task) -> Outcome:
         "power": [1, 2, 3, 4],
     }
     start = {"damping": dampings[7], "popularity": 0.1, "lowpass": 0.0, "power": 2}
-    settings, log = choose(task._replace(settings=given), ladders, start, build)
+    settings, trials = choose(task._replace(settings=given), ladders, start, build)
     return Outcome(
         build(**settings),
         settings | {"normalisation": normalisation, "rank": rank, "way": way},
-        log,
+        trials,
     )

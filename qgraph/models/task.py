@@ -52,7 +52,7 @@ class Task(NamedTuple):
 class Outcome(NamedTuple):
     scorer: Scorer
     settings: dict[str, Any]  # all of them: with these, the fit needs no validation rows
-    log: pd.DataFrame  # a row for each epoch, or for each candidate tried
+    trials: pd.DataFrame  # a row for each epoch, or for each candidate tried
     notes: tuple[str, ...] = ()
 
 

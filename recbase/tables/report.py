@@ -39,7 +39,11 @@ class Report:
     def note(self, note: str) -> "Report":
         return replace(self, notes=(*self.notes, note))
 
-    def __str__(self) -> str:
+    @property
+    def lines(self) -> list[str]:
         lines = [f"{self.source}: kept {self.kept:,} of {self.rows:,} rows"]
         lines += [f"dropped {count:,}: {reason}" for reason, count in self.dropped.items()]
-        return "\n  ".join([*lines, *self.notes])
+        return [*lines, *self.notes]
+
+    def __str__(self) -> str:
+        return "\n  ".join(self.lines)

@@ -24,6 +24,14 @@ def _map_text(frame: pd.DataFrame, pattern: re.Pattern[str], replacement: Any) -
     )
 
 
+def _escaped(found: re.Match[str]) -> str:
+    return repr(found[0])[1:-1]
+
+
+def spell_out_controls(text: str) -> str:
+    return CONTROL.sub(_escaped, text)
+
+
 def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
     return _map_text(frame, FORMULA_START, "'").to_csv(
@@ -41,7 +49,7 @@ def as_table(frame: pd.DataFrame) -> str:
     """Aligned columns, with control characters spelled out so that a terminal cannot obey them."""
     if frame.empty:
         return "(no rows)\n"
-    visible = _map_text(frame, CONTROL, lambda found: repr(found[0])[1:-1])
+    visible = _map_text(frame, CONTROL, _escaped)
     with pd.option_context("display.unicode.east_asian_width", True):
         return (
             visible.to_string(
@@ -49,6 +57,13 @@ def as_table(frame: pd.DataFrame) -> str:
             )
             + "\n"
         )
+
+
+def as_html(frame: pd.DataFrame) -> str:
+    named = any(frame.index.names)
+    return frame.to_html(
+        index=named, na_rep="", float_format="{:.4g}".format, border=0, max_rows=60
+    )
 
 
 WRITERS = {"table": as_table, "csv": as_csv, "json": as_json}

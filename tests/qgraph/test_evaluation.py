@@ -60,7 +60,7 @@ def test_validation_rows_never_train_even_if_the_data_has_them():
 
 def test_compare_separates_a_good_model_from_a_poor_one():
     table = qgraph.compare(
-        DATA, {"popular": {}, "tight": {"model": "ease", "penalty": 50}}, seeds=2
+        DATA, {"popular": {}, "tight": {"model": "ease", "penalty": 50}}, seed=[0, 1]
     )
     assert table.loc[("recall@10", "tight"), "low"] > 0.2
     assert table.loc[("recall@10", "popular"), "difference"] == 0

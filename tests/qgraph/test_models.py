@@ -63,7 +63,7 @@ def test_a_loaded_model_recommends_the_same(model, tmp_path):
     loaded = qgraph.load(tmp_path / "m")
     pd.testing.assert_frame_equal(loaded.recommend(), model.recommend(), check_exact=True)
     assert repr(loaded) == repr(model)
-    pd.testing.assert_frame_equal(loaded.log, model.log, check_column_type=False)
+    pd.testing.assert_frame_equal(loaded.trials, model.trials, check_column_type=False)
 
 
 def test_new_users_similar_items_and_limits(model):
@@ -130,7 +130,7 @@ def test_the_default_uses_every_row_and_serves_a_history_as_it_does_its_user():
     frame = DATA.to_frame()
     model = qgraph.fit(frame)
     assert (model.name, model.train.nnz) == ("walk", len(DATA))
-    assert model.log["ndcg@20"].nunique() > 3
+    assert model.trials["ndcg@20"].nunique() > 3
     new = model.recommend(history={READER: frame.query("user == @READER")["item"]})
     pd.testing.assert_frame_equal(new, model.recommend(READER))
 

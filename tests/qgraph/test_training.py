@@ -109,7 +109,7 @@ def test_huge_margins_stay_finite_and_a_diverging_fit_stops_with_advice():
 
 def test_a_user_with_every_item_does_not_stop_training():
     model = qgraph.fit(csr_array(GRAPH), "bpr", epochs=2, patience=None)
-    assert np.isfinite(model.log["loss"]).all()
+    assert np.isfinite(model.trials["loss"]).all()
     assert model.recommend(0).empty
 
 
@@ -145,6 +145,6 @@ def test_an_interrupted_fit_resumes_to_the_same_result(tmp_path, monkeypatch):
     resumed = qgraph.fit(DATA, "bpr", **options)
     assert epochs_seen[4:6] == [3, 4]
     pd.testing.assert_frame_equal(resumed.recommend(), whole.recommend(), check_exact=True)
-    pd.testing.assert_frame_equal(resumed.log, whole.log)
+    pd.testing.assert_frame_equal(resumed.trials, whole.trials)
     with pytest.raises(qgraph.InputError, match="other data or settings"):
         qgraph.fit(DATA, "bpr", penalty=0.5, **options)

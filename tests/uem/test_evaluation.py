@@ -67,7 +67,7 @@ def test_the_default_chooses_on_held_out_visits_and_says_so():
 def test_stated_settings_are_kept_and_the_paper_s_preset_is_the_paper_s():
     train, valid, _ = uem.split(POSTS)
     fit = uem.fit(train, "b", 2, concentration=0.5, valid=valid)
-    assert list(fit.search.columns[:-1]) == ["burst"]
+    assert list(fit.trials.columns[:-1]) == ["burst"]
     assert (fit.settings["groups"], len(fit.posts)) == (2, len(train))
     paper = uem.fit(POSTS, preset="paper")
     assert (paper.settings["model"], paper.settings["groups"], len(paper.result.trace)) == (

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from recbase.display import Card, Displayed
 from recbase.ranking import indicator
 from recbase.tables.report import Report
 from recbase.vocabulary import Vocabulary
@@ -25,7 +26,7 @@ class Conventions(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posts:
+class Posts(Displayed):
     """Get these from `uem.read_posts` or `uem.simulate`. A row of -1 means that it is missing."""
 
     ids: dict[str, Vocabulary]  # for each of FIELDS
@@ -43,12 +44,19 @@ class Posts:
     def __len__(self) -> int:
         return len(self.user)
 
-    def __repr__(self) -> str:
+    @property
+    def size_in_words(self) -> str:
         users, places, slots, words = (len(self.ids[field]) for field in FIELDS)
         return (
             f"{len(self):,} posts, {users:,} users, {places:,} places, "
-            f"{slots:,} time slots, {words:,} words\n{self.report}"
+            f"{slots:,} time slots, {words:,} words"
         )
+
+    def _card(self) -> Card:
+        return Card(self.size_in_words, self.report.lines)
+
+    def _preview(self) -> list[pd.DataFrame]:
+        return [self.select(np.arange(len(self)) < 5).to_frame()]
 
     def size(self, field: str) -> int:
         """The length of a table's axis for this field: one even if no post has the field."""

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from recbase.display import Card, Displayed
 from recbase.errors import InputError, require_choice, require_count
 from recbase.intervals import paired_comparison
 from recbase.metrics import accuracy, gini
@@ -31,8 +32,8 @@ Answerer = Callable[[Query, int], Ranking]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    per_query: pd.DataFrame  # seed, question, model, user, k, and the metrics
+class Evaluation(Displayed):
+    per_query: pd.DataFrame  # seed, question, model, its family and groups, user, k, the metrics
     exposure: pd.DataFrame  # seed, question, model, crowding, gini
     log_likelihood: pd.Series  # of each model, in nats a held-out post
 
@@ -66,13 +67,18 @@ class Evaluation:
         exposure = self.exposure.groupby(keys)[["crowding", "gini"]].mean()
         return means.join(gains).join(exposure).reindex(gains.index)
 
-    def __repr__(self) -> str:
-        table = self.to_frame().round(3).to_string(na_rep="")
-        densities = self.log_likelihood.round(3).to_string()
-        return f"{table}\n\nheld-out log-likelihood, nats a post\n{densities}"
+    def _card(self) -> Card:
+        densities = self.log_likelihood.to_frame("held-out nats a post").rename_axis("model")
+        lines = ["gain is recall less the best baseline's, and low and high its 95% interval"]
+        return Card("Accuracy on held-out posts", lines, [self.to_frame(), densities])
 
 
-def _candidates(model: Any, groups: Any) -> dict[str, dict[str, Any]]:
+class Candidate(NamedTuple):
+    family: str  # the label, less the number of groups in a sweep
+    options: dict[str, Any]
+
+
+def _candidates(model: Any, groups: Any) -> dict[str, Candidate]:
     def named(name: str | None) -> tuple[str, dict[str, Any]]:
         if name == "paper":
             return "paper", {"preset": "paper"}
@@ -83,7 +89,9 @@ def _candidates(model: Any, groups: Any) -> dict[str, dict[str, Any]]:
         raise InputError(f"{clash.pop()!r} is the name of a baseline; give the model another.")
     counts = as_list(groups)
     return {
-        f"{label}, {count} groups" if len(counts) > 1 else label: {"groups": count, **options}
+        f"{label}, {count} groups" if len(counts) > 1 else label: Candidate(
+            label, {"groups": count, **options}
+        )
         for label, options in models.items()
         for count in counts
     }
@@ -153,9 +161,11 @@ def evaluate(
     for each in as_list(seed):
         parts = splits.split(posts, split, each)
         answerers: dict[str, Answerer] = {}
-        for label, own in candidates.items():
+        described: dict[str, dict[str, Any]] = {}
+        for label, (family, own) in candidates.items():
             fitted, test = fit(parts.train, seed=each, **options | own), parts.test
             answerers[label] = partial(answer, fitted.mixture)
+            described[label] = {"family": family, "groups": fitted.settings["groups"]}
             if parts.history is not None:
                 answerers[label] = partial(answer, fitted.mixture_for(parts.history))
                 answerers[f"{label}, no history"] = partial(answer, fitted.mixture.without_users())
@@ -173,6 +183,7 @@ def evaluate(
                 ).values()
                 keys = {"seed": each, "question": name, "model": label}
                 columns = {
+                    **described.get(label, {"family": label, "groups": np.nan}),
                     "user": users,
                     "k": question.k,
                     **dict(zip(METRICS, values, strict=True)),

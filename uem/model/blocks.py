@@ -108,11 +108,15 @@ def _block(
         cells[at, : len(cell)] = cell
         shares[at] = np.bincount(token_post, np.log(layout.share(source, cell, word)), height)
     return Block(
-        *(pad(values[firsts], stays) for values in (posts.user, posts.place, posts.time)),
-        pad(rows.astype(np.int32), height, fill=-1),
-        *(pad(values, height) for values in (stay, posts.weight[rows], lengths > 0)),
-        Sparse.on_host(stay_and_words, height + width),
-        pad(token_post, width, fill=height),
-        cells,
-        shares,
+        user=pad(posts.user[firsts], stays),
+        place=pad(posts.place[firsts], stays),
+        time=pad(posts.time[firsts], stays),
+        post=pad(rows.astype(np.int32), height, fill=-1),
+        stay=pad(stay, height),
+        weight=pad(posts.weight[rows], height),
+        has_words=pad(lengths > 0, height),
+        stay_and_words=Sparse.on_host(stay_and_words, height + width),
+        token_post=pad(token_post, width, fill=height),
+        token_cell=cells,
+        shares=shares,
     )

@@ -130,8 +130,8 @@ def count_uses(
     bias = jnp.zeros((count, stays, shapes.groups)) if bias is None else bias
     keys = None if key is None else jax.random.split(key, count)
 
-    def of_stack(own: tuple, log_cells: jax.Array) -> tuple[Any, jax.Array]:
-        def add(counts: jax.Array, each: tuple) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+    def of_stack(own: tuple, log_cells: jax.Array) -> Uses:
+        def add(counts: jax.Array, each: tuple) -> tuple[jax.Array, Any]:
             block, key, bias = each
             values, pull = jax.vjp(
                 lambda logs, bias: log_likelihood(logs, block, shapes, key, bias), log_cells, bias
@@ -140,7 +140,8 @@ def count_uses(
             return counts + cells, ((values * block.weight).sum(), stays)
 
         counts, (totals, stays) = jax.lax.scan(add, jnp.zeros_like(log_cells), own)
-        return (totals.sum()[None], counts[None]), stays
+        return Uses(totals, counts, stays)
 
-    sums, by_stay = blocks.devices.apart(of_stack, (blocks.stack, keys, bias), log_cells)
-    return Uses(*blocks.devices.summed(lambda own: (own[0][0], own[1][0]), sums), by_stay)
+    uses = blocks.devices.apart(of_stack, (blocks.stack, keys, bias), log_cells)
+    total, cells = blocks.devices.summed(lambda own: (own.total.sum(), own.cells), uses)
+    return Uses(total, cells, uses.stays)

@@ -3,13 +3,13 @@
 import json
 import warnings
 from dataclasses import dataclass
-from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from recbase.display import Card, Displayed
 from uem.data.posts import Posts
 from uem.inference.chains import KEPT_NUMBERS
 from uem.inference.result import Result
@@ -26,7 +26,7 @@ PROBED_USERS = 20
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis:
+class Diagnosis(Displayed):
     """`ok` is about the inference. How well the model suits the data is in `checks`."""
 
     ok: bool
@@ -44,12 +44,9 @@ class Diagnosis:
         }
         return {"ok": self.ok, "verdict": self.verdict, "findings": self.findings} | plain
 
-    def __repr__(self) -> str:
-        findings = [
-            fill(text, 100, initial_indent="- ", subsequent_indent="  ") for text in self.findings
-        ]
-        tables = [t.round(3).to_string() for t in (self.numbers, self.checks) if t is not None]
-        return "\n\n".join(["\n".join([self.verdict, *findings]), *tables])
+    def _card(self) -> Card:
+        tables = [table for table in (self.numbers, self.checks) if table is not None]
+        return Card(self.verdict, self.findings, tables)
 
 
 def _place_probabilities(result: Result, log_draws: np.ndarray, posts: Posts) -> np.ndarray:
@@ -126,7 +123,9 @@ def _of_chains(result: Result, posts: Posts) -> tuple[bool, str, list[str], pd.D
             pd.DataFrame({"log-likelihood": result.scores}),
         )
     quantities = _quantities(result, posts)
-    numbers = pd.DataFrame({name: _convergence(values) for name, values in quantities.items()}).T
+    numbers = pd.DataFrame(
+        {name: _convergence(values) for name, values in quantities.items()}
+    ).T.rename_axis("quantity")
     r_hat, ess = numbers["r_hat"].fillna(np.inf), numbers[["ess_bulk", "ess_tail"]].min(axis=1)
     findings, verdict = [], "The chains have not converged."
     most_r_hat, least_ess = MAX_R_HAT, ESS_A_CHAIN * chains

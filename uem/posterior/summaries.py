@@ -1,12 +1,15 @@
 """The best run's posterior means, as tables that people can read. Groups count from 0."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from recbase.errors import require_choice, require_count
+from recbase.errors import InputError, require_choice, require_count
 from uem.data.posts import FIELDS, Posts
 from uem.model.layout import Layout
 from uem.model.tables import to_tables
+from uem.posterior.landmarks import distinctive_words, excess, visitors
 from uem.posterior.mixture import Mixture
 from uem.posterior.recommending import labelled
 
@@ -15,31 +18,79 @@ def group_columns(layout: Layout) -> pd.Index:
     return pd.RangeIndex(layout.spec.groups, name="group")
 
 
+def _by_group(layout: Layout, cells: np.ndarray, field: str) -> tuple[np.ndarray, np.ndarray]:
+    """theta, and p(field | group) [groups, values]. Words count whichever source gave them."""
+    mixture, groups = Mixture.of(layout, np.log(cells)[None]), layout.spec.groups
+    if field != "activity":
+        return mixture.theta[0], mixture.by_group[field][0]
+    one_user_each = mixture.with_users(np.eye(groups)[None], None)
+    joint = one_user_each.activities({"user": np.arange(groups)}, groups)
+    return mixture.theta[0], joint / joint.sum(axis=1, keepdims=True)
+
+
 def profile(posts: Posts, layout: Layout, cells: np.ndarray, field: str, k: int) -> pd.DataFrame:
     """Each group's k leading values, with their probability, and its lift over all groups'."""
     require_choice("field", field, [name for name in FIELDS if len(posts.ids[name])])
     require_count("k", k)
-    mixture = Mixture.of(layout, np.log(cells)[None])
-    table = mixture.by_group[field][0]
-    lift = table / (mixture.theta @ table)
-    # Words go by what they add to the group's divergence from the rest: common everywhere is dull.
-    merit = table * np.log(lift) if field == "activity" and len(table) > 1 else table
+    theta, table = _by_group(layout, cells, field)
+    overall = theta @ table
+    merit = excess(table, overall) if field == "activity" and len(table) > 1 else table
     leading = np.argsort(-merit, axis=1, kind="stable")[:, :k]
     group, position = np.indices(leading.shape).reshape(2, -1)
-    at = group, leading.ravel()
-    columns = {"group": group, "rank": position + 1, **labelled(posts, field, at[1])}
-    return pd.DataFrame({**columns, "probability": table[at], "lift": lift[at]})
+    value = leading.ravel()
+    columns = {"group": group, "rank": position + 1, **labelled(posts, field, value)}
+    probability = table[group, value]
+    return pd.DataFrame(
+        {**columns, "probability": probability, "lift": probability / overall[value]}
+    )
 
 
-def overview(posts: Posts, layout: Layout, cells: np.ndarray, k: int) -> pd.DataFrame:
+def overview(
+    posts: Posts, layout: Layout, cells: np.ndarray, k: int, labels: np.ndarray
+) -> pd.DataFrame:
     frame = pd.DataFrame({"share": layout.shapes.split(cells)["theta"]}, group_columns(layout))
     for field, column in (("place", "places"), ("time", "times"), ("activity", "activities")):
         if len(posts.ids[field]):
             leading = profile(posts, layout, cells, field, k)
-            names = leading[field].astype(str)
-            names = leading["name"].fillna(names) if "name" in leading else names
-            frame[column] = names.groupby(leading["group"]).agg(", ".join)
+            shown = (
+                labels[posts.ids[field].rows(leading[field])]
+                if field == "place"
+                else leading[field]
+            )
+            frame[column] = pd.Series(shown).astype(str).groupby(leading["group"]).agg(", ".join)
     return frame
+
+
+def places(
+    posts: Posts, layout: Layout, cells: np.ndarray, k: int, labels: np.ndarray
+) -> pd.DataFrame:
+    require_count("k", k)
+    tables, every = layout.shapes.split(cells), np.arange(posts.size("place"))
+    joint = tables["phi"] * tables["theta"]
+    columns = labelled(posts, "place", every) | {
+        "name": labels,
+        "visitors": posts.visited.sum(axis=0).astype(int),
+        "posts": np.bincount(posts.place, minlength=len(every)),
+        "group": joint.argmax(axis=1),
+        "group share": joint.max(axis=1) / joint.sum(axis=1),
+    }
+    if len(posts.ids["time"]):
+        counts = visitors(posts, "place", "time").sorted_indices()
+        busiest = np.where(counts.sum(axis=1) > 0, counts.argmax(axis=1), -1)
+        columns["busiest"] = posts.ids["time"].labels(busiest)
+    if len(words := posts.ids["activity"].ids):
+        best = distinctive_words(posts, "place", k)
+        columns["activities"] = lists = [list[Any]() for _ in every]
+        for row, word in zip(best["row"], words[best["word"]], strict=True):
+            lists[row].append(word)
+    return pd.DataFrame(columns).set_index("place")
+
+
+def located(places: pd.DataFrame) -> pd.DataFrame:
+    """Those of `places` that have coordinates, which some must."""
+    if "lat" not in places or places["lat"].isna().all():
+        raise InputError("The places have no coordinates. Read the posts with places=.")
+    return places.dropna(subset=["lat", "lon"])
 
 
 def user_groups(posts: Posts, layout: Layout, cells: np.ndarray) -> pd.DataFrame:
