@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS ?= .venv-peers
 
-.PHONY: demo test test-all test-photos lint bench reproduce
+.PHONY: demo test test-all test-photos lint notebooks bench bench-gpu reproduce
 
 demo: $(VENV)/.installed
 	@$(BIN)/uem demo
@@ -26,7 +26,13 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed $(PEERS)/.installed-peers
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python $(ONLY)
-	$(if $(ONLY),,$(BIN)/python -m benchmarks.memory)
+	$(if $(ONLY),,for part in calls scale memory; do $(BIN)/python -m benchmarks.$$part || exit; done)
+
+bench-gpu: $(VENV)/.installed-gpu
+	$(BIN)/python -m benchmarks.accelerator
+
+notebooks: $(VENV)/.installed-dev
+	$(BIN)/python notebooks/run.py
 
 reproduce: $(VENV)/.installed-dev $(PEERS)/.installed-peers
 	$(BIN)/python -m benchmarks.reproduce.experiences

@@ -1,12 +1,11 @@
 """The peak memory of the heaviest jobs, each in a fresh process. Name some to run only those."""
 
-import multiprocessing
 import sys
 
 import qgraph
 import uem
-from benchmarks.reproduce.store import show
-from benchmarks.timing import peak_gb
+from benchmarks.store import show
+from benchmarks.timing import in_fresh_process, peak_gb
 
 
 def kyoto(method, **options):
@@ -38,5 +37,4 @@ def measure(name):
 
 
 if __name__ == "__main__":
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        show("Memory", {name: pool.apply(measure, [name]) for name in sys.argv[1:] or JOBS})
+    show("Memory", {name: in_fresh_process(measure, name) for name in sys.argv[1:] or JOBS})

@@ -11,62 +11,100 @@ import pyarrow.csv
 import qgraph
 import uem
 from benchmarks.timing import TIMED_STEPS, serve, timed
+from recbase.devices import ONE_DEVICE
+from recbase.metrics import accuracy
 
 
-def interactions(data):
-    return qgraph.read_interactions(pd.DataFrame(data["train"].T))
+def prepare(arrays):
+    """The interactions or posts that the peer is given as arrays."""
+    if "train" in arrays:
+        return qgraph.read_interactions(pd.DataFrame(arrays["train"].T))
+    if "place" in arrays:
+        columns = {name: arrays[name] for name in ("user", "place", "time")}
+        words = arrays["activity"].reshape(len(columns["user"]), -1).tolist()
+        return uem.read_posts(pd.DataFrame(columns).assign(words=words))
+    return None
 
 
-def posts(data):
-    columns = {name: data[name] for name in ("user", "place", "time")}
-    words = data["activity"].reshape(len(data["user"]), -1).tolist()
-    return uem.read_posts(pd.DataFrame(columns).assign(words=words))
+def _epochs(data, sample, model, **options):
+    from qgraph.models.trained import DEFAULTS, build_network
+    from qgraph.models.training import TrainingSettings, train
+
+    settings = TrainingSettings(**DEFAULTS[model], **options, patience=None)
+    network = build_network(model, data.matrix, None, settings, ONE_DEVICE)
+    epochs = train(network, sample.matrix, settings, None, 0)
+    next(epochs)
+    return epochs
 
 
 def epoch(data, model, batch_size):
     """The whole graph propagates; a long epoch is timed on a sample of its batches."""
-    from qgraph.models.trained import build_network
-    from qgraph.models.training import TrainingSettings, train
+    rows = min(len(data), 2 * TIMED_STEPS * batch_size)
+    sample = data.select(np.random.default_rng(0).permutation(len(data)) < rows)
+    epochs = _epochs(data, sample, model, batch_size=batch_size)
+    return timed(lambda: next(epochs), 2, len(data) / rows)
 
-    whole, settings = interactions(data), TrainingSettings(batch_size=batch_size, patience=None)
-    rows = min(len(whole), 2 * TIMED_STEPS * batch_size)
-    sample = whole.select(np.random.default_rng(0).permutation(len(whole)) < rows)
-    epochs = train(
-        build_network(model, whole.matrix, None, settings), sample.matrix, settings, None, 0
-    )
-    next(epochs)
-    return timed(lambda: next(epochs), 2, len(whole) / rows)
+
+def reach_the_paper(_):
+    """From MovieLens's file until the paper's Recall@10 and nDCG@10, checked after every epoch."""
+
+    def work():
+        from qgraph.models.scorers import rank
+
+        train, valid, test = qgraph.split(qgraph.dataset("ml-1m", min_count=10))
+        seen, users = train.matrix + valid.matrix, np.arange(len(train.users))
+        for run in _epochs(train, train, "lightgcn"):
+            lists = rank(run.best, train.matrix, users, 10, seen).columns
+            recall, ndcg = accuracy(lists, test.matrix, [10], ["recall", "ndcg"]).values()
+            if recall.mean() >= 0.1744 and ndcg.mean() >= 0.2688:
+                return
+        raise RuntimeError("LightGCN never reached the paper's accuracy.")
+
+    return timed(work, repeats=0)
+
+
+def exact_walk(data):
+    return timed(lambda: qgraph.walk_matrix(data), 1)
+
+
+def whole_eigh(data):
+    from qgraph.graph.adjacency import adjacency
+
+    dense = adjacency(data.matrix).astype(np.float32).toarray()
+    return timed(lambda: jax.block_until_ready(jax.numpy.linalg.eigh(dense)), repeats=0)
 
 
 def walk_fit_and_recommend(data):
-    whole = interactions(data)
-    fixed = {"damping": 0.02, "popularity": 0.2, "power": 1, "lowpass": 0}
-    return timed(lambda: qgraph.fit(whole, **fixed).recommend(), 2)
+    fixed = {"damping": 0.01, "popularity": 0.2, "power": 1, "lowpass": 0}
+    return timed(lambda: qgraph.fit(data, **fixed).recommend())
 
 
 def recommend_from_vectors(data):
-    return timed(qgraph.fit(interactions(data), "bpr", epochs=3, patience=None).recommend)
+    return timed(qgraph.fit(data, "bpr", epochs=3, patience=None).recommend)
 
 
-def fit_posts(data, **options):
+def fit_posts(posts, **options):
     """Once, so compilation is included."""
-    read = posts(data)
-    return timed(lambda: uem.fit(read, **options), repeats=0)
+    return timed(lambda: uem.fit(posts, **options), repeats=0)
 
 
-def sweep(data, method):
+def sweep(posts, method):
     from uem.inference import cavi, gibbs
     from uem.inference.problem import Effort, Problem
 
-    problem = Problem.of(posts(data), "st", 10, 1.0, 0)
-    counts = jax.device_put(cavi.starting_counts(problem, Effort(1, 1, 0), 0))
+    problem = Problem.of(posts, "st", 10, 1.0, 0)
+    counts = jax.device_put(cavi.starting_counts(problem, Effort(1, 1, 0), 0, tries=1))
+    jax.clear_caches()  # so that the first call compiles
     fixed = problem.blocks, problem.rows, problem.layout.shapes
     state = gibbs.State(jax.random.key(0), counts, counts)
     step = {
         "cavi": lambda: cavi.sweep(counts, *fixed, 0.0),
         "gibbs": lambda: gibbs.sweep(state, *fixed),
     }
-    return timed(lambda: jax.block_until_ready(step[method]()), TIMED_STEPS)
+    return timed(
+        lambda: [jax.block_until_ready(step[method]()) for _ in range(TIMED_STEPS)],
+        scale=1 / TIMED_STEPS,
+    )
 
 
 def read_file(_, kind, rows, bare):
@@ -113,4 +151,4 @@ def read_file(_, kind, rows, bare):
 
 
 if __name__ == "__main__":
-    serve(globals())
+    serve(globals(), prepare)

@@ -12,20 +12,21 @@ import numpy as np
 
 import qgraph
 import uem
-from benchmarks.reproduce.store import show
+from benchmarks.store import show
 from uem.data.posts import FIELDS
 
 PYRO = ("Pyro, 5,000 steps", "topics", "pyro_recipe", {})
 LDA = ("tomotopy LDA", "topics", "lda_sweep", {})
 
 
-def epoch(model):
-    size = {"batch_size": 32_768}
-    return (
-        "ml-1m",
-        ("epoch", {"model": model.lower(), **size}),
-        ("RecBole", "graphs", "recbole_epoch", {"model": model, **size}),
-    )
+def recbole(model, batch_size):
+    return "RecBole", "graphs", "recbole_epoch", {"model": model, "batch_size": batch_size}
+
+
+def epoch(model, data="ml-1m", batch_size=32_768, peer=None):
+    task = "epoch", {"model": model.lower(), "batch_size": batch_size}
+    geometric = "PyG", "graphs", "geometric_epoch", {"batch_size": batch_size}
+    return data, task, geometric if peer == "PyG" else recbole(model, batch_size)
 
 
 def reading(kind, rows):
@@ -39,9 +40,24 @@ def reading(kind, rows):
 
 # The data; our task and its options; the peer's name, module, task and options.
 CONTESTS = {
-    "LightGCN epoch": epoch("LightGCN"),
+    **{
+        f"LightGCN epoch, {data}, batch {size:,}, {peer}": epoch("LightGCN", data, size, peer)
+        for peer in ("RecBole", "PyG")
+        for data in ("ml-1m", "gowalla")
+        for size in (2048, 32_768)
+    },
     "BPR epoch": epoch("BPR"),
     "NGCF epoch": epoch("NGCF"),
+    "LightGCN, from the file to the paper's accuracy": (
+        "ml-1m",
+        ("reach_the_paper", {}),
+        recbole("LightGCN", 2048),
+    ),
+    "exact A_Q": (
+        "ml-1m",
+        ("exact_walk", {}),
+        ("eigh of the whole adjacency", None, "whole_eigh", {}),
+    ),
     "walk, fixed settings: fit and top 10": (
         "ml-1m",
         ("walk_fit_and_recommend", {}),
@@ -73,6 +89,9 @@ def split_arrays(split):
 def arrays(name):
     if name == "ml-1m":
         return split_arrays(qgraph.split(qgraph.dataset(name, min_count=10)))
+    if name == "gowalla":
+        data = qgraph.dataset(name, "train")
+        return {"train": np.stack([data.user, data.item]), "shape": data.shape}
     posts = uem.dataset(name) if name == "kyoto" else None
     return {field: posts.rows(field) for field in FIELDS} if posts else {}
 

@@ -1,8 +1,10 @@
 """One measurement in a process of its own, ours and the peers' alike."""
 
 import json
+import multiprocessing
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +31,14 @@ def peak_gb():
     return int(status.read_text().split("VmHWM:")[1].split()[0]) / 2**20
 
 
-def serve(tasks):
+def in_fresh_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def serve(tasks, prepare=dict):
     """Run `task(arrays, **options)` as the command line names it, and print the result as JSON."""
     name, file, options = sys.argv[1:]
     del sys.argv[1:]  # RecBole would read them
-    result = tasks[name](dict(np.load(file)), **json.loads(options))
+    result = tasks[name](prepare(np.load(file)), **json.loads(options))
     print("\n" + json.dumps(result | {"GB": peak_gb()}))

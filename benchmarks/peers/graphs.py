@@ -1,4 +1,4 @@
-"""RecBole and implicit."""
+"""RecBole, PyTorch Geometric and implicit."""
 
 import tempfile
 from contextlib import chdir
@@ -51,6 +51,39 @@ def recbole_epoch(data, model, batch_size):
             optimizer.step()
 
     return timed(steps, scale=data["train"].shape[1] / batch_size / (TIMED_STEPS // 3))
+
+
+def geometric_epoch(data, batch_size):
+    """The quickest adjacency format, normalised once, with fused Adam and unchecked negatives."""
+    import torch
+    from torch_geometric.nn import LightGCN
+    from torch_geometric.nn.conv.gcn_conv import gcn_norm
+    from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
+
+    users, items = map(int, data["shape"])
+    pairs = torch.as_tensor(data["train"]).long() + torch.tensor([[0], [users]])
+    both_ways = torch.cat([pairs, pairs.flip(0)], dim=1)
+    edges = gcn_norm(both_ways, None, users + items, add_self_loops=False)
+    network = LightGCN(users + items, 64, 2, normalize=False)
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+
+    def step(*graph):
+        user, seen = pairs[:, torch.randint(pairs.shape[1], (batch_size,))]
+        unseen = users + torch.randint(items, (batch_size,))
+        final = network.get_embedding(*graph)
+        own = final[user]
+        scores = ((own * final[item]).sum(dim=1) for item in (seen, unseen))
+        optimizer.zero_grad()
+        network.recommendation_loss(*scores, node_id=torch.cat([user, seen, unseen])).backward()
+        optimizer.step()
+
+    matrices = (to(*edges, users + items) for to in (to_torch_csr_tensor, to_torch_coo_tensor))
+    graphs = [edges, *((matrix,) for matrix in matrices)]
+    best = min(graphs, key=lambda graph: timed(lambda: step(*graph), 1)["seconds"])
+    steps = TIMED_STEPS // 3
+    return timed(
+        lambda: [step(*best) for _ in range(steps)], 2, pairs.shape[1] / batch_size / steps
+    )
 
 
 def als(train, **settings):

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import qgraph
-from benchmarks.reproduce.store import difference, figure, kept, run, show
 from benchmarks.speed import run_task, split_arrays
+from benchmarks.store import difference, figure, kept, run, show
 from benchmarks.timing import peak_gb
 from recbase.intervals import paired_table
 from recbase.metrics import accuracy

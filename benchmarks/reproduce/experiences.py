@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 import uem
-from benchmarks.reproduce.store import RESULTS, difference, figure, kept, run, show
+from benchmarks.store import RESULTS, difference, figure, kept, run, show
 from recbase.intervals import paired_comparison
 from uem.evaluation.baselines import LADDERS
+from uem.evaluation.protocol import Evaluation
 from uem.model.spec import VARIANTS
 
 CITIES = ("osaka", "delhi", "perth", "toronto", "edinburgh", "kyoto")
@@ -18,41 +19,29 @@ FIGURE_4 = ["activity | user", "activity | user, place"]
 city = cache(uem.dataset)
 
 
-def ablation_table(split):
+def ablation_result(split):
     def compute(model):
         options = {"questions": FIGURE_4, "baselines": model == "b", "preset": "paper"}
         return uem.evaluate(city("kyoto"), model, GROUPS, split=split, **options).per_query
 
     rows = pd.concat(kept(f"uem/ablation {split} {m}", lambda m=m: compute(m)) for m in VARIANTS)
-    return rows.groupby(["question", "model"])[["precision", "recall"]].mean()
+    return Evaluation(rows, pd.DataFrame(), pd.Series())
 
 
 def ablation():
-    from matplotlib.figure import Figure
-
-    picture, rows = Figure((13, 6.5), layout="constrained"), {}
-    styles = zip(VARIANTS, ("#0072B2", "#D55E00", "#009E73", "#CC79A7"), "os^D", strict=True)
-    styles = {f"{name.upper()}-UEM": style for name, *style in styles}
-    panels = [(question, metric) for question in FIGURE_4 for metric in ("precision", "recall")]
-    for split, axes in zip(("photo", "visit"), picture.subplots(2, 4, sharex=True), strict=True):
-        table = ablation_table(split)
-        for (question, metric), ax in zip(panels, axes, strict=True):
-            values = table.loc[question, metric]
-            for model, (colour, marker) in styles.items():
-                line = [values[f"{model}, {groups} groups"] for groups in GROUPS]
-                ax.plot(GROUPS, line, color=colour, marker=marker, label=model)
-            for baseline, dashes in zip(LADDERS, ":-", strict=True):
-                ax.axhline(
-                    values[baseline], color="0.3", linestyle=dashes, linewidth=1, label=baseline
-                )
-            ax.set(
-                title=f"{question}\n{split} split", ylabel=f"{metric.title()}@10", xlabel="groups"
+    rows = {}
+    for split in ("photo", "visit"):
+        result = ablation_result(split)
+        picture = uem.plot.ablation(result)
+        picture.suptitle(f"Kyoto, {split} split")
+        picture.savefig(RESULTS / f"ablation-{split}.png", dpi=90)
+        ten = result.per_query[result.per_query["groups"].fillna(10) == 10]
+        for (model, question), recall in (
+            ten.groupby(["family", "question"])["recall"].mean().items()
+        ):
+            rows.setdefault(model, {})[f"{split}: {question.replace('|', 'given')}"] = figure(
+                recall, 3
             )
-            for model in (*styles, *LADDERS) if metric == "recall" else ():
-                cell = figure(values.get(f"{model}, 10 groups", values.get(model)), 3)
-                rows.setdefault(model, {})[f"{split}: {question.replace('|', 'given')}"] = cell
-    picture.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=6)
-    picture.savefig(RESULTS / "ablation.png", dpi=90)
     show("Kyoto, the paper's settings, 10 groups: Recall@10", rows)
 
 

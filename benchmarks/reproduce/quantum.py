@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 import qgraph
-from benchmarks.reproduce.store import difference, figure, kept, run, show
+from benchmarks.store import difference, figure, kept, run, show
 from qgraph.data.splits import Split
 from qgraph.graph.thinning import largest_overall
 from recbase.intervals import paired_table

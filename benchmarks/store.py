@@ -1,4 +1,4 @@
-"""Results kept on disk, so that a study that is stopped goes on where it was."""
+"""Results as Markdown tables, and kept on disk so that a study that is stopped can go on."""
 
 import sys
 import time
