@@ -39,7 +39,7 @@ def _epochs(data, sample, model, **options):
 
 def epoch(data, model, batch_size):
     """The whole graph propagates; a long epoch is timed on a sample of its batches."""
-    rows = min(len(data), 2 * TIMED_STEPS * batch_size)
+    rows = min(len(data), 4 * TIMED_STEPS * batch_size)
     sample = data.select(np.random.default_rng(0).permutation(len(data)) < rows)
     epochs = _epochs(data, sample, model, batch_size=batch_size)
     return timed(lambda: next(epochs), 2, len(data) / rows)

@@ -35,22 +35,26 @@ JOBS = {
 }
 
 
-def measure(job, rows):
-    return timed(job(rows), repeats=0)["seconds"], peak_gb()
+def measure(job, rows, repeats):
+    return timed(job(rows), repeats) | {"GB": peak_gb()}
+
+
+def compare(job, rows):
+    """The large job runs once, and is taken to compile for as long as the small one."""
+    small, large = (
+        in_fresh_process(measure, job, rows, 1),
+        in_fresh_process(measure, job, 10 * rows, 0),
+    )
+    first, compiling = small["seconds"] + small["start-up"], small["start-up"]
+    return {
+        "rows": f"{rows / 1e6:g}M, {rows / 1e5:g}M",
+        "seconds": f"{first:.1f}, {large['seconds']:.1f}",
+        "times the time": f"{large['seconds'] / first:.1f}",
+        "less compilation": f"{(large['seconds'] - compiling) / small['seconds']:.1f}",
+        "peak GB": f"{small['GB']:.1f}, {large['GB']:.1f}",
+    }
 
 
 if __name__ == "__main__":
-    table = {}
-    for name, (job, rows) in JOBS.items():
-        if any(word in name for word in sys.argv[1:] or [""]):
-            (time, memory), (longer, more) = (
-                in_fresh_process(measure, job, n) for n in (rows, 10 * rows)
-            )
-            table[name] = {
-                "rows": f"{rows / 1e6:g}M, {rows / 1e5:g}M",
-                "seconds": f"{time:.1f}, {longer:.1f}",
-                "times the time": f"{longer / time:.1f}",
-                "peak GB": f"{memory:.1f}, {more:.1f}",
-                "times the memory": f"{more / memory:.1f}",
-            }
-    show("Scale, from a DataFrame, compilation included", table)
+    chosen = [name for name in JOBS if any(word in name for word in sys.argv[1:] or [""])]
+    show("Scale, from a DataFrame", {name: compare(*JOBS[name]) for name in chosen})

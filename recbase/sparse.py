@@ -13,7 +13,9 @@ from scipy.sparse import csr_array
 from recbase.devices import ONE_DEVICE, Devices
 from recbase.padding import pad, stack_padded
 
-LANES = 8  # the CPU kernel is five times slower on a narrow table that does not fill its vectors
+# The CPU kernel is five times slower on a width that does not fill its vectors, and twice as slow
+# on a table too wide to stay in cache.
+LANES, COLUMNS = 8, 64
 
 
 class Csr(NamedTuple):
@@ -43,13 +45,31 @@ class Csr(NamedTuple):
         return len(self.starts) - 1
 
     def __matmul__(self, table: jax.Array) -> jax.Array:
-        width = table.shape[1]
-        if width < 8 * LANES:
-            table = jnp.pad(table, ((0, 0), (0, -width % LANES)))
-        return (BCSR(self, shape=(self.rows, len(table))) @ table)[:, :width]
+        return jax.lax.platform_dependent(self, table, cpu=_product_on_cpu, default=_plain_product)
 
     def to_dense(self, width: int) -> jax.Array:
         return BCSR(self, shape=(self.rows, width)).todense()
+
+
+def _plain_product(matrix: Csr, table: jax.Array) -> jax.Array:
+    return BCSR(matrix, shape=(matrix.rows, len(table))) @ table
+
+
+def _product_on_cpu(matrix: Csr, table: jax.Array) -> jax.Array:
+    width = table.shape[1]
+    if width <= COLUMNS:
+        return _plain_product(matrix, jnp.pad(table, ((0, 0), (0, -width % LANES))))[:, :width]
+    if len(matrix.values) < 8 * len(table):  # too few uses of each row to pay for copying it
+        return _plain_product(matrix, table)
+
+    def add_tile(number: int, result: jax.Array) -> jax.Array:
+        # A last tile that would overrun is moved back, and so overlaps the one before.
+        tile = jax.lax.dynamic_slice_in_dim(table, number * COLUMNS, COLUMNS, axis=1)
+        part = _plain_product(matrix, tile)
+        return jax.lax.dynamic_update_slice_in_dim(result, part, number * COLUMNS, axis=1)
+
+    blank = jnp.zeros((matrix.rows, width), table.dtype)
+    return jax.lax.fori_loop(0, -(-width // COLUMNS), add_tile, blank)
 
 
 @jax.tree_util.register_dataclass

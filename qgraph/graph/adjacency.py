@@ -2,7 +2,10 @@
 
 import numpy as np
 from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import svds
+
+CACHED_NODES = 2**14
 
 
 def inverse_root(degree: np.ndarray, power: float = 0.5) -> np.ndarray:
@@ -30,3 +33,11 @@ def adjacency(interactions: csr_array) -> csr_array:
     """A, with users before items."""
     normalised = normalise(interactions)
     return block_array([[None, normalised], [normalised.T, None]], format="csr")
+
+
+def neighbourly_order(interactions: csr_array) -> np.ndarray:
+    """The nodes, ordered to keep a product's reads in cache. Small graphs fit as they are."""
+    if (nodes := sum(interactions.shape)) <= CACHED_NODES:
+        return np.arange(nodes)
+    order = reverse_cuthill_mckee(adjacency(interactions), symmetric_mode=True)
+    return order[np.argsort(order >= interactions.shape[0], kind="stable")]

@@ -10,10 +10,9 @@ from scipy.sparse import csr_array
 
 from qgraph.graph.spectrum import Function, RowBlocks
 from recbase.errors import InputError
-from recbase.sparse import Sparse
+from recbase.sparse import COLUMNS, Sparse
 
 MAX_DEGREE = 2048
-COLUMNS = 64  # the sparse kernel is quickest while its table stays in cache
 
 
 def coefficients(function: Function, tolerance: float) -> np.ndarray:

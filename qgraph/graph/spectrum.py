@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from recbase.dense import exact_product, row_products
 from recbase.errors import InputError
 from recbase.padding import blocks
+from recbase.sparse import Sparse
 
 MAX_EIGH = 20_000  # eigh has had size limits near 25,000
 
@@ -26,8 +27,8 @@ def gram(matrix: csr_array) -> jax.Array:
     """The dense matrix'matrix, in JAX's current float type."""
     rows, width = matrix.shape
     matrix = matrix.astype(jnp.result_type(float))
-    # A dense product does each multiplication some two hundred times quicker than a sparse one.
-    if 200 * np.square(np.diff(matrix.indptr), dtype=float).sum() < rows * width**2:
+    # A dense product does each multiplication some six hundred times quicker than a sparse one.
+    if 600 * np.square(np.diff(matrix.indptr), dtype=float).sum() < rows * width**2:
         return jnp.asarray((matrix.T @ matrix).toarray())
     parts = (matrix[block].T.toarray("C") for block in blocks(rows, width, budget=2**26))
     return reduce(jnp.add, map(_row_products, parts))
@@ -54,7 +55,10 @@ class Spectrum(NamedTuple):
         users_are_long = normalised.shape[0] >= normalised.shape[1]
         tall = normalised if users_are_long else normalised.T.tocsr()
         squares, short = gram_eigenpairs(tall)
-        long = jnp.asarray(tall.astype(short.dtype) @ np.asarray(short))
+        if short.dtype == np.float32:
+            long = Sparse.of(tall) @ short
+        else:
+            long = jnp.asarray(tall @ np.asarray(short))
         return cls(squares, short, long, users_are_long)
 
     @property

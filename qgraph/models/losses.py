@@ -33,27 +33,29 @@ def _value_and_gradient(
     loss: TripleLoss, devices: Devices, vectors: jax.Array, batch: Batch
 ) -> tuple[jax.Array, jax.Array]:
     # Rows are sorted by user; striding gives each group many users' negatives, and little padding.
-    nodes = batch.nodes.reshape(3, GROUP, -1).transpose(2, 0, 1)
-    weight = batch.weight.reshape(GROUP, -1).T
-    spare = 0, -len(weight) % devices.count
-    nodes, weight = jnp.pad(nodes, (spare, (0, 0), (0, 0))), jnp.pad(weight, (spare, (0, 0)))
+    groups = [part.reshape(GROUP, -1).T for part in (*batch.nodes, batch.weight)]
+    # A CPU is several times quicker on what fits its cache; an accelerator takes all at once.
+    share = -(-len(groups[0]) // devices.count)
+    at_once = min(share, 4) if devices.are_cpus else share
+    spare = -len(groups[0]) % (at_once * devices.count)
+    turns = [jnp.pad(part, ((0, spare), (0, 0))).reshape(-1, at_once, GROUP) for part in groups]
 
     @jax.value_and_grad
-    def of_group(rows: jax.Array, weight: jax.Array) -> jax.Array:
-        return loss(*rows) @ weight
+    def of_rows(rows: list[jax.Array], weight: jax.Array) -> jax.Array:
+        return (jax.vmap(loss)(*rows) * weight).sum()
 
-    def of_groups(groups: tuple[jax.Array, ...], vectors: jax.Array) -> tuple[jax.Array, jax.Array]:
-        def add(total: jax.Array, some: list[jax.Array]) -> tuple[jax.Array, jax.Array]:
-            nodes, weight = some
-            values, gradients = jax.vmap(of_group)(vectors[nodes], weight)
-            return total.at[nodes].add(gradients), values.sum()
+    def of_turns(turns: list[jax.Array], vectors: jax.Array) -> tuple[jax.Array, jax.Array]:
+        def add(total: jax.Array, turn: list[jax.Array]) -> tuple[jax.Array, jax.Array]:
+            *triple, weight = turn
+            value, gradients = of_rows([vectors[nodes] for nodes in triple], weight)
+            for nodes, gradient in zip(triple, gradients, strict=True):
+                total = total.at[nodes].add(gradient)
+            return total, value
 
-        # A CPU is three times quicker a group at a time, in cache; an accelerator takes them all.
-        turns = [part[:, None] if devices.are_cpus else part[None] for part in groups]
         gradient, values = jax.lax.scan(add, jnp.zeros_like(vectors), turns)
         return values.sum(), gradient
 
-    return devices.summed(of_groups, (nodes, weight), vectors)
+    return devices.summed(of_turns, turns, vectors)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0, 1))

@@ -40,7 +40,7 @@ class Layer(NamedTuple):
 
 
 class Parameters(NamedTuple):
-    tables: tuple[jax.Array, ...]  # [nodes, width] each, users before items
+    tables: tuple[jax.Array, ...]  # [nodes, width] each
     layers: tuple[Layer, ...] = ()
 
 
@@ -62,6 +62,9 @@ class Propagation:
 
     operators: tuple[Operator, ...]
     layers: int = field(metadata={"static": True})
+    position: jax.Array | None = (
+        None  # [nodes], each one's row in the tables, if they are reordered
+    )
 
     def initial(self, key: jax.Array, nodes: int, width: int) -> Parameters:
         return Parameters(_tables(key, len(self.operators), nodes, width))
@@ -89,6 +92,7 @@ class Ngcf:
     adjacency: Sparse
     layers: int = field(metadata={"static": True})
     dropout: float = field(metadata={"static": True})
+    position: jax.Array | None = None
 
     def initial(self, key: jax.Array, nodes: int, width: int) -> Parameters:
         table_key, layer_key = jax.random.split(key)
@@ -113,3 +117,7 @@ class Ngcf:
 
 
 Network = Propagation | Ngcf
+
+
+def rows_of(network: Network, nodes: jax.Array) -> jax.Array:
+    return nodes if network.position is None else network.position[nodes]

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.sparse import csr_array
 
-from qgraph.graph.chebyshev import COLUMNS, apply_series
+from qgraph.graph.chebyshev import apply_series
 from recbase.dense import exact_product
 from recbase.devices import ONE_DEVICE, Devices
 from recbase.padding import pad, padded_size
 from recbase.ranking import Ranking, top_k
-from recbase.sparse import Csr, Sparse
+from recbase.sparse import COLUMNS, Csr, Sparse
 
 
 class Vectors(NamedTuple):

@@ -10,10 +10,10 @@ import optax
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
-from qgraph.graph.adjacency import adjacency
+from qgraph.graph.adjacency import adjacency, neighbourly_order
 from qgraph.graph.walk import WalkSettings, walk_operator
 from qgraph.models.checkpoint import Checkpoint
-from qgraph.models.networks import LayerMean, Network, Ngcf, Operator, Propagation
+from qgraph.models.networks import LayerMean, Network, Ngcf, Propagation
 from qgraph.models.task import VALIDATION_K, Outcome, Task, Validation
 from qgraph.models.training import TrainingSettings, train
 from recbase.devices import Devices
@@ -76,19 +76,22 @@ def _allow_for_diagonal(settings: TrainingSettings, model: str, staying: float) 
 def build_network(
     model: str, train: csr_array, quantum: Any, settings: TrainingSettings, devices: Devices
 ) -> Network:
-    operators: list[Operator] = []
-    if model in ("ngcf", "lightgcn", "qgcn2"):
-        classical = Sparse.of(adjacency(train), devices, symmetric=True)
-        if model == "ngcf":
-            return Ngcf(classical, settings.layers, settings.dropout)
-        operators.append(classical)
-    if quantum is not None:
-        operators.append(
-            Sparse.of(quantum, devices)
-            if issparse(quantum)
-            else LayerMean.of(quantum, settings.layers)
-        )
-    return Propagation(tuple(operators) or (None,), settings.layers)
+    if model == "bpr":
+        return Propagation((None,), 0)
+    order = neighbourly_order(train)
+    position = devices.copy(np.argsort(order).astype(np.int32))
+
+    def operator(matrix: Any, symmetric: bool = False) -> Any:
+        matrix = matrix[order][:, order] if (order != np.arange(len(order))).any() else matrix
+        if issparse(matrix):
+            return Sparse.of(matrix.sorted_indices(), devices, symmetric)
+        return LayerMean.of(matrix, settings.layers)
+
+    operators = [] if model == "qgcn1" else [operator(adjacency(train), symmetric=True)]
+    if model == "ngcf":
+        return Ngcf(operators[0], settings.layers, settings.dropout, position)
+    operators += [] if quantum is None else [operator(quantum)]
+    return Propagation(tuple(operators), settings.layers, position)
 
 
 def _description(setting: Any) -> Any:

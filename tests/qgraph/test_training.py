@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, logsumexp
 
 import qgraph
-from qgraph.graph.adjacency import adjacency
+from qgraph.graph.adjacency import adjacency, neighbourly_order
 from qgraph.models import training
 from qgraph.models.checkpoint import Checkpoint
 from qgraph.models.networks import LayerMean, Ngcf, Parameters, Propagation
@@ -111,6 +111,13 @@ def test_a_user_with_every_item_does_not_stop_training():
     model = qgraph.fit(csr_array(GRAPH), "bpr", epochs=2, patience=None)
     assert np.isfinite(model.trials["loss"]).all()
     assert model.recommend(0).empty
+
+
+def test_a_reordered_graph_learns_as_well(monkeypatch):
+    data = qgraph.simulate(120, 80, 14)
+    monkeypatch.setattr("qgraph.graph.adjacency.CACHED_NODES", 0)
+    assert (neighbourly_order(data.matrix) != np.arange(sum(data.shape))).mean() > 0.9
+    assert qgraph.evaluate(data, "qgcn2", epochs=3, width=16).summary["recall@10"] > 0.45
 
 
 def test_other_rates_and_seeds_do_not_recompile():
