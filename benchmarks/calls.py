@@ -11,8 +11,7 @@ import uem
 from benchmarks import synthetic
 from benchmarks.store import show
 from benchmarks.timing import in_fresh_process, timed
-
-WALK = {"damping": 0.02, "popularity": 0.1, "power": 2, "lowpass": 0}
+from qgraph.models.damped_walk import START
 
 
 def command(line):
@@ -44,7 +43,7 @@ def uem_calls(size):
 def qgraph_calls(size):
     data = qgraph.dataset("ml-1m" if size == "small" else "gowalla")
     train, _, test = qgraph.split(data)
-    model, users, items = qgraph.fit(train, **WALK), data.users.ids, data.items.ids
+    model, users, items = qgraph.fit(train, **START), data.users.ids, data.items.ids
     python = {
         "one user": lambda: model.recommend(users[0]),
         "another k and batch size": lambda: model.recommend(users[:3], k=50),

@@ -16,7 +16,8 @@ RECOMMENDERS = {
     "eigh": {"way": "eigh"},
     "chebyshev": {
         "way": "chebyshev",
-        "damping": 0.1,
+        "damping": 3,
+        "normalisation": 0.25,
         "popularity": 0.1,
         "power": 1,
         "lowpass": 0.2,
