@@ -87,7 +87,7 @@ class Spec:
         if not self.fits_densely:
             raise InputError(
                 f"{what} needs whole tables, here {self.dense_size:,} numbers; the limit is "
-                f"{MAX_DENSE:,}. cavi and gibbs hold only the observed pairs."
+                f"{MAX_DENSE:,}. cvb, cavi and gibbs hold only the observed pairs."
             )
 
     @property
