@@ -117,7 +117,7 @@ def fit(
 def recommend(
     model: cli.ModelFile,
     user: Annotated[Ids, option("A user; repeatable. By default, everyone.")] = None,
-    history: Annotated[Ids, option("An item of a new user; repeatable.")] = None,
+    history: Annotated[Ids, option("A new user's item, by id or title; repeatable.")] = None,
     similar_to: Annotated[Ids, option("List items like this one instead; repeatable.")] = None,
     k: cli.Length = 10,
     candidate: Annotated[Ids, option("List only these items; repeatable.")] = None,
@@ -158,7 +158,9 @@ def evaluate(
     options |= {"split": split, "k": k or 10, "progress": progress}
     data, models, seeds = _read(sources, reading), model or ["walk"], seed or [0]
     if len(models) > 1 or len(seeds) > 1:
-        cli.show(qgraph.compare(data, models, seed=seeds, **options).reset_index(), format)
+        table = qgraph.compare(data, models, seed=seeds, **options)
+        cli.tell(f"difference is from {models[0]}; low and high are its 95% interval")
+        cli.show(table.reset_index(), format)
     else:
         result = qgraph.evaluate(data, models[0], seed=seeds[0], **options)
         cli.tell(result.model)

@@ -10,18 +10,18 @@ import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
 from qgraph.data.read import read_interactions
+from qgraph.data.titles import as_ids
 from qgraph.models.networks import unit_rows
 from qgraph.models.scorers import Filter, ItemWeights, Scorer, Vectors, rank, scores
 from qgraph.models.task import Outcome
 from recbase.devices import Devices
 from recbase.display import Card, Displayed
-from recbase.errors import InputError, listing, require_count
+from recbase.errors import InputError, listing, require_count, require_listable
 from recbase.files import PathLike
+from recbase.indicator import indicator
 from recbase.padding import blocks
-from recbase.ranking import Ranking, indicator
+from recbase.ranking import Ranking
 from recbase.vocabulary import Vocabulary, as_list, is_many
-
-MAX_RESULT_ROWS = 200_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +67,7 @@ class Recommender(Displayed):
 
         For a new user give a `history` of items instead, or a dict or table of several. Only
         `candidates` are listed, and never items in `exclude`; a list may then be shorter than k.
-        `devices`, such as `jax.devices()`, share the users.
+        `devices`, such as `jax.devices()`, share the users. An item goes by its id or its title.
         """
         if history is None:
             rows = np.arange(len(self.users)) if users is None else self.users.rows(users)
@@ -90,7 +90,7 @@ class Recommender(Displayed):
 
         The score is the cosine of two vectors or, without vectors, that of a one-item history.
         """
-        rows = self.items.rows(items)
+        rows = self.items.rows(self._ids(items))
         own = self._identity[rows]
         ranking = self._rank(self._item_scorer, own, rows, k, own, candidates, exclude)
         return self._table("source", self.items.ids[rows], ranking)
@@ -108,7 +108,7 @@ class Recommender(Displayed):
             if user is None
             else self.train[self.users.rows(user)]
         )
-        target, parts = self.items.rows(item)[0], np.empty(past.nnz, np.float32)
+        target, parts = self.items.rows(self._ids(item))[0], np.empty(past.nnz, np.float32)
         for block in blocks(past.nnz, len(self.items)):
             each = scores(self.outcome.scorer, self._identity[past.indices[block]], None)
             parts[block] = np.asarray(each)[: block.stop - block.start, target]
@@ -139,6 +139,9 @@ class Recommender(Displayed):
             return Vectors(unit, unit)
         return self.outcome.scorer
 
+    def _ids(self, items: Any) -> list[Any] | None:
+        return as_ids(self.items, self.titles, items)
+
     def _histories(self, history: Any) -> tuple[pd.Index, csr_array]:
         if isinstance(history, pd.DataFrame):
             history = (
@@ -149,7 +152,7 @@ class Recommender(Displayed):
                 .to_dict()
             )
         named = history if isinstance(history, Mapping) else {"new": history}
-        rows = [self.items.rows(items) for items in named.values()]
+        rows = [self.items.rows(self._ids(items)) for items in named.values()]
         empty = [name for name, items in zip(named, rows, strict=True) if not len(items)]
         if empty or not rows:
             raise InputError(f"A history needs at least one item; {listing(empty)} has none.")
@@ -168,16 +171,9 @@ class Recommender(Displayed):
         devices: Any = None,
     ) -> Ranking:
         require_count("k", k)
-        if past.shape[0] * min(k, len(self.items)) > MAX_RESULT_ROWS:
-            raise InputError(f"That is over {MAX_RESULT_ROWS:,} rows. Ask for fewer at a time.")
-        allowed = np.full(len(self.items), candidates is None)
-        if candidates is not None:
-            allowed[self.items.rows(candidates)] = True
-        if exclude is not None:
-            allowed[self.items.rows(exclude)] = False
-        return rank(
-            scorer, past, rows, k, hidden, None if allowed.all() else allowed, Devices.of(devices)
-        )
+        require_listable(past.shape[0], min(k, len(self.items)))
+        allowed = self.items.mask(self._ids(candidates), self._ids(exclude))
+        return rank(scorer, past, rows, k, hidden, allowed, Devices.of(devices))
 
     def _labels(self, rows: np.ndarray) -> dict[str, Any]:
         titles = {} if self.titles is None else {"title": self.titles.array[rows]}

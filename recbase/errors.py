@@ -5,6 +5,8 @@ from itertools import islice
 from math import isfinite
 from numbers import Integral, Real
 
+MAX_RESULT_ROWS = 200_000_000
+
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message says what, where and what to change."""
@@ -38,3 +40,8 @@ def require_positive(name: str, value: object, *, or_zero: bool = False) -> None
 def require_between(name: str, value: object, least: float, most: float) -> None:
     if not (isinstance(value, Real) and least <= float(value) <= most):
         raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+
+
+def require_listable(lists: int, length: float) -> None:
+    if lists * length > MAX_RESULT_ROWS:
+        raise InputError(f"That is over {MAX_RESULT_ROWS:,} rows. Ask for fewer at a time.")

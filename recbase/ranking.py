@@ -25,13 +25,6 @@ class Ranking(NamedTuple):
         return row, position + 1, self.columns[row, position], self.scores[row, position]
 
 
-def indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
-    """A sparse matrix with a one at each (row, column), however often that pair occurs."""
-    matrix = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-    matrix.data[:] = 1
-    return matrix
-
-
 @partial(jax.jit, static_argnames=("k", "devices"))
 def _best(scores: jax.Array, hidden: jax.Array, k: int, devices: Devices) -> tuple[jax.Array, ...]:
     def of_rows(own: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:

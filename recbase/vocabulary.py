@@ -61,9 +61,18 @@ class Vocabulary:
             unknown = (ids[at] for at in np.flatnonzero(rows < 0))
             raise InputError(
                 f"Unknown {self.kind}: {listing(unknown, 5)}. "
-                f"The {len(self):,} known ones start with {listing(self.ids, 5)}."
+                f"The {len(self):,} known ones start with {listing(self.ids[:5])}."
             )
         return rows
+
+    def mask(self, candidates: Any, exclude: Any) -> np.ndarray | None:
+        """Which rows may be listed, or None if neither limit is given."""
+        if candidates is None and exclude is None:
+            return None
+        allowed = np.full(len(self), candidates is None)
+        for ids, value in ((candidates, True), (exclude, False)):
+            allowed[self.rows([] if ids is None else ids)] = value
+        return allowed
 
     def labels(self, rows: np.ndarray) -> pd.Index:
         """The id of each row, and None for -1."""

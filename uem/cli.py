@@ -123,6 +123,7 @@ def recommend(
     history: Annotated[Text, option("A file of new visitors' posts, in place of --user.")] = None,
     k: cli.Length = 10,
     candidate: Annotated[Ids, option("List only these places; repeatable.")] = None,
+    exclude: Annotated[Ids, option("Never list these places; repeatable.")] = None,
     near: Annotated[Text, option("LAT,LON: list only places --within reach of it.")] = None,
     within: Annotated[float | None, option("Metres from --near.")] = None,
     interval: Annotated[float | None, option("Add credible intervals of this level.")] = None,
@@ -136,6 +137,7 @@ def recommend(
     }
     limits: dict[str, Any] = {
         "candidates": candidate,
+        "exclude": exclude,
         "near": near and near.split(","),
         "within": within,
     }

@@ -17,13 +17,13 @@ from recbase.vocabulary import as_list
 from uem.data.posts import FIELDS, Posts
 from uem.data.read import as_posts
 from uem.inference.result import MEASURES, Result
-from uem.posterior import landmarks, recommending, scoring, summaries
+from uem.posterior import recommending, scoring, summaries
 from uem.posterior.mixture import Mixture
 
 if TYPE_CHECKING:
     from uem.posterior.diagnosis import Diagnosis
 
-PREDICTIVE_DRAWS = 200  # of an MCMC fit's, averaged in queries and scores
+AVERAGED_DRAWS = 200  # of an MCMC fit's, averaged in queries and scores
 QUERY_NUMBERS = 2**25
 
 
@@ -72,6 +72,7 @@ class Fit(Displayed):
         history: Any = None,
         exclude_seen: bool = True,
         candidates: Any = None,
+        exclude: Any = None,
         near: tuple[float, float] | None = None,
         within: float | None = None,
         interval: float | None = None,
@@ -81,9 +82,9 @@ class Fit(Displayed):
         `target` is user, place, time or activity, a list of those, or "experience" for place, time
         and activity together. Lists of conditions are answered row by row. For new visitors give a
         `history` of their posts in place of a user, or neither. Places that a user has visited are
-        left out, as are those outside `candidates` or farther than `within` metres from `near`;
-        probabilities are not renormalised after that. `interval=0.9` adds a 90% equal-tailed
-        credible interval.
+        left out, as are those outside `candidates`, in `exclude`, or over `within` metres from
+        `near`; probabilities are not renormalised after that. `interval=0.9` adds a 90%
+        equal-tailed credible interval.
 
         >>> import uem
         >>> fit = uem.fit(uem.simulate(), preset="paper")
@@ -101,7 +102,7 @@ class Fit(Displayed):
             user = posts.ids["user"].ids[0] if posts.size("user") == 1 else posts.ids["user"].ids
             mixture = self.mixture_for(posts)
             spread = (self.mixture_for(posts, self._draws), interval) if interval else None
-        allowed = recommending.allowed_places(posts, candidates, near, within)
+        allowed = recommending.allowed_places(posts, candidates, exclude, near, within)
         conditions = dict(zip(FIELDS, (user, place, time, activity), strict=True))
         visited = posts.visited if exclude_seen else None
         query = recommending.build_query(posts, target, conditions, visited, allowed)
@@ -126,7 +127,7 @@ class Fit(Displayed):
 
     def groups(self, k: int = 3) -> pd.DataFrame:
         """Each group's share of posts, its k leading places and slots, and k distinctive words."""
-        return summaries.overview(self.posts, self.result.layout, self._mean, k, self._labels)
+        return summaries.overview(self.posts, self.result.layout, self._mean, k)
 
     def profile(self, field: str, k: int = 10) -> pd.DataFrame:
         """Each group's k leading users, places, times or activities, with probability and lift."""
@@ -134,7 +135,7 @@ class Fit(Displayed):
 
     def places(self, k: int = 5) -> pd.DataFrame:
         """Each place's visitors, posts, likeliest group, busiest slot and k distinctive words."""
-        return summaries.places(self.posts, self.result.layout, self._mean, k, self._labels)
+        return summaries.places(self.posts, self.result.layout, self._mean, k)
 
     def user_groups(self) -> pd.DataFrame:
         """p(group | user), a row for each user."""
@@ -225,15 +226,13 @@ class Fit(Displayed):
         layout, weighted = self.result.layout, history.with_burst_weights(self.settings["burst"])
         mixture = self.mixture if log_draws is None else Mixture.of(layout, log_draws)
         log_draws = self._components if log_draws is None else log_draws
-        pi = scoring.visitor_tables(layout, log_draws, weighted, float(self.posts.weight.sum()))
-        if mixture.calendars is None:
-            return mixture.with_users(pi, None)
-        calendars = scoring.visitor_calendars(layout, weighted)
-        return mixture.with_users(pi, np.broadcast_to(calendars, (len(pi), *calendars.shape)))
+        return scoring.for_visitors(
+            mixture, layout, log_draws, weighted, float(self.posts.weight.sum())
+        )
 
     @property
     def _most_draws(self) -> int:
-        return int(np.clip(QUERY_NUMBERS // self.result.layout.size, 20, PREDICTIVE_DRAWS))
+        return int(np.clip(QUERY_NUMBERS // self.result.layout.size, 20, AVERAGED_DRAWS))
 
     @cached_property
     def _components(self) -> np.ndarray:
@@ -251,10 +250,6 @@ class Fit(Displayed):
     @cached_property
     def _mean(self) -> np.ndarray:
         return np.maximum(self.result.mean(self.result.best), 1e-30)
-
-    @cached_property
-    def _labels(self) -> np.ndarray:
-        return landmarks.place_labels(self.posts)
 
     def _visitors(self, history: Any) -> Posts:
         if isinstance(history, list | tuple | dict):

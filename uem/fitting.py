@@ -15,6 +15,7 @@ from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result
 from uem.model.tables import table_names
 from uem.posterior.alignment import align
+from uem.posterior.landmarks import with_cluster_names
 from uem.selection import choose_settings
 
 if TYPE_CHECKING:
@@ -62,9 +63,9 @@ def fit(
     `model` is b, s, t or st. `method` is cvb, cavi, svi, gibbs or nuts; by default cvb, or cavi if
     a model or preset is named. Of model, groups, concentration, burst and calendar, those left out
     are chosen on held-out visits: on `valid`, which never trains, or on a fifth of the posts, all
-    of which train in the end. `preset="paper"` takes the paper's instead. `program` is a changed
-    copy of `uem.b_uem` or `uem.st_uem`. `devices`, such as `jax.devices()`, share the posts.
-    docs/uem.md explains the rest.
+    of which train in the end; but a named model keeps the paper's calendar. `preset="paper"` takes
+    the paper's instead. `program` is a changed copy of `uem.b_uem` or `uem.st_uem`. `devices`, such
+    as `jax.devices()`, share the posts. docs/uem.md explains the rest.
 
     >>> import uem
     >>> uem.fit(uem.simulate(), model="b", groups=4, preset="paper").groups().shape
@@ -79,14 +80,10 @@ def fit(
     if devices is not None and method not in SWEEPING:
         raise InputError(f"Only {listing(SWEEPING)} can share the posts among devices.")
     shared = Devices.of(devices)
-    variational = {
-        "restarts": restarts,
-        "steps": steps,
-        "tolerance": tolerance,
-        "batch_size": batch_size,
-    }
+    variational = {"restarts": restarts, "steps": steps, "tolerance": tolerance}
     foreign = variational if is_mcmc else {"chains": chains, "draws": draws}
     foreign |= {"warmup": warmup} if method == "cvb" else {}
+    foreign |= {"batch_size": batch_size} if method != "svi" else {}
     if stray := [name for name, value in foreign.items() if value is not None]:
         raise InputError(f"{' and '.join(stray)} cannot be used with method={method!r}.")
     if preset and restarts is None:
@@ -126,7 +123,7 @@ def fit(
     spec = problem.spec
     used = {name: getattr(spec.prior, name) for name in table_names(spec)}
     settings |= {"concentration": used, "method": method, "seed": seed}
-    return Fit(problem.posts, result, settings, trials)
+    return Fit(with_cluster_names(problem.posts), result, settings, trials)
 
 
 def _stated(**options: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from recbase.display import Card, Displayed
 from recbase.errors import require_count
-from recbase.ranking import indicator
+from recbase.indicator import indicator
 from recbase.tables.report import Report
 from recbase.vocabulary import Vocabulary
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from qgraph.graph.adjacency import inverse_root
+from recbase.indicator import indicator
 from recbase.metrics import find_hits
 from recbase.padding import blocks
-from recbase.ranking import indicator
 
 
 def _lists(columns: np.ndarray, items: int) -> csr_array:

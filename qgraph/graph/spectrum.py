@@ -38,7 +38,7 @@ def gram_eigenpairs(normalised: csr_array) -> tuple[np.ndarray, jax.Array]:
     """s^2, ascending, and V, with Rn'Rn = V diag(s^2) V'."""
     squares, vectors = jnp.linalg.eigh(gram(normalised), symmetrize_input=False)
     if not jnp.isfinite(squares).all():
-        raise InputError("The eigendecomposition failed on this device. Lower memory_gb.")
+        raise InputError("The eigendecomposition failed on this device. Use way='chebyshev'.")
     return np.clip(np.asarray(squares, np.float64), 0, 1), vectors
 
 

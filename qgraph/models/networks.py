@@ -119,5 +119,5 @@ class Ngcf:
 Network = Propagation | Ngcf
 
 
-def rows_of(network: Network, nodes: jax.Array) -> jax.Array:
+def table_rows(network: Network, nodes: jax.Array) -> jax.Array:
     return nodes if network.position is None else network.position[nodes]

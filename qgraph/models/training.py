@@ -12,7 +12,7 @@ import optax
 from scipy.sparse import csr_array
 
 from qgraph.models.losses import GROUP, LOSSES, penalty, ranking_loss
-from qgraph.models.networks import Network, Parameters, rows_of, unit_rows
+from qgraph.models.networks import Network, Parameters, table_rows, unit_rows
 from qgraph.models.sampling import Batch, Edges, draw_batch
 from qgraph.models.scorers import Vectors
 from recbase.devices import ONE_DEVICE, Devices
@@ -136,7 +136,7 @@ def _epoch(
 
     def step(state: State, number: jax.Array) -> tuple[State, jax.Array]:
         batch = draw_batch(batch_key, edges, items, number, recipe.steps, recipe.batch_size)
-        batch = batch._replace(nodes=rows_of(network, batch.nodes))
+        batch = batch._replace(nodes=table_rows(network, batch.nodes))
         key = jax.random.fold_in(dropout_key, number)
         loss, gradient = jax.value_and_grad(objective)(
             state.parameters, network, batch, recipe.loss, rates, key, recipe.devices
@@ -150,7 +150,7 @@ def _epoch(
     state, losses = jax.lax.scan(step, state, jnp.arange(recipe.steps, dtype=jnp.int32))
     vectors = final_vectors(network, state.average, recipe.loss)
     loss = jnp.where(jnp.isfinite(vectors).all(), losses.mean(), jnp.nan)
-    rows = rows_of(network, jnp.arange(users + items))
+    rows = table_rows(network, jnp.arange(users + items))
     return state, loss, Vectors(vectors[rows[:users]], vectors[rows[users:]])
 
 

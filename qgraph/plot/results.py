@@ -45,9 +45,9 @@ def _metric(table: pd.DataFrame, name: str) -> str:
 
 
 @styled
-def comparison(table: pd.DataFrame, metrics: Any = ("recall", "ndcg")) -> Figure:
+def comparison(table: pd.DataFrame, metric: Any = ("recall", "ndcg")) -> Figure:
     """From `qgraph.compare`: every model's mean, and its difference from the first."""
-    return differences(table.loc[[_metric(table, name) for name in as_list(metrics)]], "mean")
+    return differences(table.loc[[_metric(table, name) for name in as_list(metric)]], "mean")
 
 
 @styled

@@ -15,7 +15,7 @@ def differences(table: pd.DataFrame, measure: str) -> Figure:
         errors = middle - rows["low"], rows["high"] - middle
         ax.axvline(0, color=GREY, linewidth=0.8)
         ax.errorbar(middle, range(len(rows)), xerr=errors, fmt="o", color=COLOURS[0], capsize=3)
-        label_rows(ax, (f"{short(model, 23)}  {mean:.3f}" for model, mean in rows["mean"].items()))
+        label_rows(ax, (f"{short(model, 22)}  {mean:.3f}" for model, mean in rows["mean"].items()))
         reference = short((middle.abs() + errors[1].fillna(0)).idxmin())
         ax.set(title=name, xlabel=f"{measure} less that of {reference}, with 95% interval")
         ax.locator_params(axis="x", nbins=5)

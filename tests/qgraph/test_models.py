@@ -166,3 +166,14 @@ def test_ids_come_back_as_they_were_given(tmp_path):
 def test_bad_settings(options, message):
     with pytest.raises(InputError, match=message):
         qgraph.fit(DATA, **options)
+
+
+def test_items_go_by_title_but_an_id_comes_first():
+    frame = pd.DataFrame({"user": [*"aabbc"], "item": [1, 2, 2, 3, 4]})
+    titles = pd.DataFrame({"item": [1, 2, 3, 4], "title": ["Sea, The (1999)", "1", "Twin", "Twin"]})
+    model = qgraph.fit(qgraph.read_interactions(frame, titles=titles), "ease", penalty=1)
+    for name in ("sea, the (1999)", "1"):
+        pd.testing.assert_frame_equal(model.recommend(history=[name]), model.recommend(history=[1]))
+    for text, options in (("The Sea", "'1: Sea, The"), ("Twin", "'3: Twin', '4: Twin'")):
+        with pytest.raises(InputError, match=options):
+            model.similar(text)

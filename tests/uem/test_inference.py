@@ -68,6 +68,18 @@ def test_a_collapsed_sweep_leaves_each_stay_out_of_its_own_user_and_place(posts)
     )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "effort"),
+    [("cvb", {"steps": 8}), ("cavi", {"steps": 8}), ("gibbs", {"draws": 4, "warmup": 2})],
+)
+def test_fits_work_when_the_user_has_turned_on_float64(posts, method, effort):
+    with jax.enable_x64():
+        fit = uem.fit(posts, "st", 3, method, "paper", **effort)
+        assert np.isfinite(fit.log_likelihood(posts))
+        assert len(fit.recommend("place", history=["Old Temple"], interval=0.5, k=2)) == 2
+
+
 def test_the_elbo_never_falls(posts):
     fit = uem.fit(posts, "st", 3, concentration=0.3, burst=0.5, restarts=1, tolerance=0, steps=60)
     assert np.nanmin(np.diff(fit.result.trace)) > -2e-5

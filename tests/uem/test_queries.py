@@ -144,3 +144,9 @@ def test_intervals_hold_the_probability_and_narrow_with_data(separated):
 def test_bad_questions(fit, target, options, message):
     with pytest.raises(InputError, match=message):
         fit.recommend(target, **options)
+
+
+def test_excluded_places_are_never_listed(fit, posts):
+    first, second, third = posts.ids["place"].ids[:3]
+    listed = fit.recommend("place", candidates=[first, second, third], exclude=second)
+    assert set(listed["place"]) == {first, third}

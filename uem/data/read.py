@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recbase.errors import InputError, require_count, require_positive
+from recbase.errors import InputError, listing, require_count, require_positive
 from recbase.tables.cells import as_text, bad_cell, read_ids, read_numbers
 from recbase.tables.names import TIME_COLUMNS, USER_COLUMNS
 from recbase.tables.read import Source, known_names, read_table
@@ -216,6 +216,10 @@ def _described(posts: Posts, notes: tuple[str, ...]) -> Posts:
         facts.append(f"places are clusters of radius {radius:g} m")
     for count, lacking in (((posts.time < 0).sum(), "time"), ((posts.lengths == 0).sum(), "words")):
         facts += [f"{count:,} posts have no {lacking}"] * bool(count)
+    counts = np.bincount(posts.activity)
+    if len(counts) > 100 and len(common := posts.ids["activity"].ids[counts > 0.3 * len(posts)]):
+        advice = "max_word_share=0.3 drops them, if they are not activities"
+        notes += (f"very common words will lead every list: {listing(common, 5)}; {advice}",)
     for note in (", ".join(facts), *notes):
         report = report.note(note)
     return replace(posts, report=report)

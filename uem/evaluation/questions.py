@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from recbase.ranking import indicator
+from recbase.indicator import indicator
 from uem.data.posts import Posts
 from uem.posterior.query import Query
 

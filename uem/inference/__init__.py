@@ -1,1 +1,1 @@
-"""Four ways from posts to a posterior, one a file."""
+"""Five ways from posts to a posterior, one a file."""

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import digamma
 
+from recbase.errors import InputError
 from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result, Start
 from uem.inference.starts import initial_counts, run_starts
@@ -25,6 +26,7 @@ from uem.model.spec import SOURCE_TABLES
 # start tempers them (Hofmann 1999), and so finds groups of places that the same people go to.
 WORD_POWERS = (1.0, 0.3)
 SWEEPS_A_CHECK = 8
+MAX_OWN_COUNTS = 2**30
 
 
 class State(NamedTuple):
@@ -65,7 +67,7 @@ def settle(problem: Problem, effort: Effort, run: int) -> Start:
     trace: list[float] = []
     converged = False
     while len(trace) * SWEEPS_A_CHECK < effort.steps and not converged:
-        for _ in range(SWEEPS_A_CHECK):
+        for _ in range(min(SWEEPS_A_CHECK, effort.steps - len(trace) * SWEEPS_A_CHECK)):
             state, _ = step(state, powers=powers)
         trace.append(float(step(state, powers=plain)[1]) / problem.total_weight)
         converged = (
@@ -75,4 +77,11 @@ def settle(problem: Problem, effort: Effort, run: int) -> Start:
 
 
 def infer(problem: Problem, effort: Effort) -> Result:
+    if (
+        size := problem.blocks.stack.user.size * problem.spec.groups
+    ) > MAX_OWN_COUNTS * problem.devices.count:
+        raise InputError(
+            f"cvb holds stays x groups, here {size:,} numbers; the limit is {MAX_OWN_COUNTS:,} a "
+            "device. Use fewer groups, or method='cavi'."
+        )
     return run_starts("cvb", settle, problem, effort)

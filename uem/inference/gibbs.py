@@ -33,7 +33,7 @@ def require_unweighted(problem: Problem) -> None:
     if (problem.posts.weight != 1).any():
         raise InputError(
             "Gibbs sampling is not exact for weighted posts. "
-            "Use cavi, svi or nuts, or leave out the weights and burst."
+            "Use another method, or leave out the weights and burst."
         )
 
 

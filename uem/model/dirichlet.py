@@ -45,17 +45,17 @@ def log_gamma_draw(key: jax.Array, shape: jax.Array) -> jax.Array:
     def attempt(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         key, logs = state
         key, normal_key, uniform_key = jax.random.split(key, 3)
-        x = jax.random.normal(normal_key, d.shape)
+        x = jax.random.normal(normal_key, d.shape, d.dtype)
         log_v = 3 * jnp.log1p(x / jnp.sqrt(9 * d))  # NaN, and so rejected, where v <= 0
         bound = x**2 / 2 + d * (log_v - jnp.expm1(log_v))
-        accepted = -jax.random.exponential(uniform_key, d.shape) < bound
+        accepted = -jax.random.exponential(uniform_key, d.shape, d.dtype) < bound
         return key, jnp.where(jnp.isnan(logs) & accepted, log_v, logs)
 
     def unfinished(state: tuple[jax.Array, jax.Array]) -> jax.Array:
         return (jnp.isnan(state[1]) & jnp.isfinite(d)).any()
 
     log_v = jax.lax.while_loop(unfinished, attempt, (key, jnp.full_like(d, jnp.nan)))[1]
-    return jnp.log(d) + log_v - jax.random.exponential(boost_key, d.shape) / shape
+    return jnp.log(d) + log_v - jax.random.exponential(boost_key, d.shape, d.dtype) / shape
 
 
 def log_draw(key: jax.Array, counts: jax.Array, rows: Rows, count: int) -> jax.Array:

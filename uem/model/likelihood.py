@@ -43,7 +43,7 @@ def _terms(log_cells: jax.Array, block: Block, shapes: Shapes, bias: Any = 0.0) 
         )
         switch = switch.at[at].add(words + block.shares[at])
     # A post with no words draws no switch: all of it goes by way of the group, at no cost.
-    wordless = jnp.array([IMPOSSIBLE] * len(shapes.sources) + [0])[:, None]
+    wordless = jnp.array([IMPOSSIBLE] * len(shapes.sources) + [0], switch.dtype)[:, None]
     switch = jnp.where(block.has_words, switch, wordless)
     return Terms(stay, block.stay_and_words @ jnp.vstack([stay, tables["sigma"]]), switch)
 
@@ -52,7 +52,7 @@ def _log_switch(tables: dict, block: Block, sources: tuple[str, ...]) -> jax.Arr
     rest = tables["eta_rest"][block.place].T
     if "time" not in sources:
         return rest
-    undated = jnp.array([[IMPOSSIBLE], [0]])
+    undated = jnp.array([[IMPOSSIBLE], [0]], rest.dtype)
     time, other = jnp.where(block.time >= 0, tables["eta_time"][block.place].T, undated)
     return jnp.insert(rest + other, sources.index("time"), time, axis=0)
 
@@ -68,7 +68,9 @@ def _any(terms: jax.Array, key: jax.Array | None) -> jax.Array:
     else:
         running = jnp.cumsum(shares, axis=0)
         level = jax.random.uniform(key, top.shape) * running[-1]
-        uses = jax.nn.one_hot((running[:-1] <= level).sum(axis=0), len(terms), axis=0)
+        uses = jax.nn.one_hot(
+            (running[:-1] <= level).sum(axis=0), len(terms), axis=0, dtype=terms.dtype
+        )
     return _with_gradient(top + jnp.log(total), terms, uses)
 
 
@@ -127,7 +129,7 @@ def count_uses(
 ) -> Uses:
     """Each cell's uses: expected, or with a `key` sampled. `bias` adds to the stays' terms."""
     count, stays = blocks.stack.user.shape
-    bias = jnp.zeros((count, stays, shapes.groups)) if bias is None else bias
+    bias = jnp.zeros((count, stays, shapes.groups), log_cells.dtype) if bias is None else bias
     keys = None if key is None else jax.random.split(key, count)
 
     def of_stack(own: tuple, log_cells: jax.Array) -> Uses:

@@ -21,25 +21,25 @@ def comparison(result: Evaluation, metric: str = "recall", reference: str | None
 def ablation(
     result: Evaluation,
     questions: Any = ("activity | user", "activity | user, place"),
-    metrics: Any = ("precision", "recall"),
+    metric: Any = ("precision", "recall"),
 ) -> Figure:
     """The paper's figure 4: each model's accuracy against its number of groups."""
-    rows, cells = result.per_query, list(product(as_list(questions), as_list(metrics)))
+    rows, cells = result.per_query, list(product(as_list(questions), as_list(metric)))
     if rows["groups"].nunique() < 2:
         raise InputError("An ablation needs a sweep, such as uem.evaluate(posts, groups=[4, 8]).")
     figure, axes = panels(len(cells), 4, (3, 3.1))
-    for ax, (question, metric) in zip(axes, cells, strict=True):
+    for ax, (question, measure) in zip(axes, cells, strict=True):
         require_choice("A question", question, rows["question"].unique())
-        require_choice("A metric", metric, METRICS)
+        require_choice("A metric", measure, METRICS)
         asked, lines = rows[rows["question"] == question], {}
         for at, (name, own) in enumerate(
             asked.dropna(subset="groups").groupby("family", sort=False)
         ):
-            (lines[short(name)],) = ax.plot(own.groupby("groups")[metric].mean(), **series(at))
+            (lines[short(name)],) = ax.plot(own.groupby("groups")[measure].mean(), **series(at))
         for name, dashes in zip(LADDERS, (":", "--"), strict=True):
-            if len(values := asked.loc[asked["model"] == name, metric]):
+            if len(values := asked.loc[asked["model"] == name, measure]):
                 lines[name] = ax.axhline(values.mean(), color=GREY, linestyle=dashes)
-        ax.set(title=question, xlabel="groups", ylabel=f"{metric}@{asked['k'].iloc[0]}")
+        ax.set(title=question, xlabel="groups", ylabel=f"{measure}@{asked['k'].iloc[0]}")
         ax.set_xticks(asked["groups"].dropna().unique())
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=6)
     return figure

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import FuncFormatter
 
 from recbase.errors import InputError, require_count
@@ -17,8 +18,9 @@ from recbase.plot.style import (
     styled,
 )
 from recbase.vocabulary import as_list
+from uem.data.slots import SLOT_NAMES
 from uem.fitted import Fit
-from uem.posterior.landmarks import distinctive_words, visitors
+from uem.posterior.landmarks import distinctive_words, place_labels, visitors
 from uem.posterior.recommending import rows_of
 
 MOST_GROUPS = 12
@@ -29,8 +31,9 @@ def _percent(share: float, _: Any = None) -> str:
 
 
 def _label_slots(ax: Any, fit: Fit) -> None:
-    letters = 3 if fit.posts.ids["time"].ids[0] in ("January", "Monday") else None
-    label_columns(ax, (str(slot)[:letters] for slot in fit.posts.ids["time"].ids))
+    slots = list(fit.posts.ids["time"].ids)
+    letters = 3 if slots in (list(SLOT_NAMES["month"]), list(SLOT_NAMES["weekday"])) else None
+    label_columns(ax, (str(slot)[:letters] for slot in slots))
 
 
 @styled
@@ -45,7 +48,10 @@ def groups(fit: Fit, k: int = 5, which: Any = None) -> Figure:
     for group in chosen or [None]:
         require_count("A group", group, least=0, most=len(shares) - 1)
     fields = [field for field in ("place", "activity", "time") if len(fit.posts.ids[field])]
-    size, names = (3.5, 0.75 + 0.17 * k), fit.places(1)["name"]
+    size, names = (
+        (3.5, 0.75 + 0.17 * k),
+        pd.Series(place_labels(fit.posts), fit.posts.ids["place"].ids),
+    )
     figure, axes = panels(len(chosen) * len(fields), len(fields), size)
     for field, column in zip(fields, axes.reshape(-1, len(fields)).T, strict=True):
         table = fit.profile(field, fit.posts.size(field) if field == "time" else k)
@@ -57,7 +63,7 @@ def groups(fit: Fit, k: int = 5, which: Any = None) -> Figure:
                 _label_slots(ax, fit)
             else:
                 ax.barh(range(len(rows)), rows["probability"], color=colour)
-                label_rows(ax, names[rows[field]] if field == "place" else rows[field])
+                label_rows(ax, names.loc[rows[field]] if field == "place" else rows[field])
             axis = ax.yaxis if field == "time" else ax.xaxis
             axis.set_major_formatter(_percent)
             axis.get_major_locator().set_params(nbins=3)
@@ -82,7 +88,7 @@ def seasons(fit: Fit, place: Any = None, k: int = 8) -> Figure:
         (row,) = rows_of(posts, "place", [place])
         words = distinctive_words(posts, "place", k).query(f"row == {row}")["word"].to_numpy()
         given = {"activity": words, "place": np.full(len(words), row)}
-        title = f"{short(fit.places(1)['name'].iloc[row], 60)}: what is done when"
+        title = f"{short(place_labels(posts)[row], 60)}: what is done when"
     if not (len(words) and len(posts.ids["time"])):
         raise InputError("seasons needs posts with times and words, and there are none here.")
     here = posts if place is None else posts.select(posts.place == row)

@@ -10,7 +10,7 @@ from recbase.plot.style import GREY, Figure, panels, series, short, styled
 from uem.data.clustering import on_sphere
 from uem.fitted import Fit
 from uem.plot.fits import MOST_GROUPS
-from uem.posterior.summaries import located
+from uem.posterior.recommending import located
 
 MOST_SYMBOLS = 3000  # more are drawn as pixels, which keeps a vector file small
 
@@ -33,8 +33,7 @@ def places(fit: Fit, share: float = 0.98, labels: int = 15) -> Figure:
         ax.scatter(rows["lon"], rows["lat"], area[rows.index], **own, **look)
     ax.set_aspect(1 / max(np.cos(np.radians(table["lat"].median())), 0.05), adjustable="datalim")
     ax.ticklabel_format(useOffset=False)
-    count = f"The {len(table):,} central places of " * (len(table) < len(every)) + f"{len(every):,}"
-    title = count + " places" * (len(table) == len(every))
+    title = f"{len(table):,} places" + f", of {len(every):,} in all" * (len(table) < len(every))
     ax.set(title=f"{title}; area shows visitors", xlabel="longitude", ylabel="latitude")
     legend: Any = figure.legend(title="likeliest\ngroup", loc="outside right upper")
     for handle in legend.legend_handles:

@@ -206,7 +206,7 @@ def _misfits(checks: pd.DataFrame) -> list[str]:
         f"{name} ({row.observed:.3g}, replicated {row.replicated:.3g})"
         for name, row in off.iterrows()
     ]
-    advice = "More groups, more sources or smaller concentrations may help."
+    advice = "For a closer fit, try more groups or sources, or smaller concentrations."
     if "posts a visit" in off.index:
         advice += " The models treat posts as independent; if they come in bursts, raise burst."
     return [f"The model does not reproduce {'; '.join(told)}. {advice}"]

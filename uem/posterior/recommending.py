@@ -7,14 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from recbase.errors import InputError, require_choice, require_count, require_positive
+from recbase.errors import (
+    InputError,
+    require_choice,
+    require_count,
+    require_listable,
+    require_positive,
+)
 from recbase.vocabulary import as_list, is_many
 from uem.data.clustering import chord, on_sphere
 from uem.data.posts import FIELDS, Posts
 from uem.posterior.mixture import Mixture
 from uem.posterior.query import Query, answer, probability_by_draw
-
-MAX_RESULT_ROWS = 200_000_000
 
 
 def _asked(target: Any, given: Mapping[str, Any], posts: Posts) -> tuple[str, ...]:
@@ -49,24 +53,33 @@ def rows_of(posts: Posts, field: str, values: Any) -> np.ndarray:
     )
 
 
+def located(places: pd.DataFrame | None) -> pd.DataFrame:
+    """Those of `places` that have coordinates, which some must."""
+    if places is None or "lat" not in places or places["lat"].isna().all():
+        raise InputError("The places have no coordinates. Read the posts with places=.")
+    return places.dropna(subset=["lat", "lon"])
+
+
 def allowed_places(
-    posts: Posts, candidates: Any, near: Any, within: float | None
+    posts: Posts, candidates: Any, exclude: Any, near: Any, within: float | None
 ) -> np.ndarray | None:
-    allowed = np.full(posts.size("place"), candidates is None)
-    if candidates is not None:
-        allowed[rows_of(posts, "place", candidates)] = True
+    places = posts.ids["place"]
+    limits = (
+        ids if ids is None else places.ids[rows_of(posts, "place", ids)]
+        for ids in (candidates, exclude)
+    )
+    allowed = places.mask(*limits)
     if (near is None) != (within is None):
         raise InputError("near=(latitude, longitude) and within=metres go together.")
-    if within is not None:
-        require_positive("within", within)
-        if posts.place_details is None or "lat" not in posts.place_details:
-            raise InputError("The places have no coordinates. Read the posts with places=.")
-        point = pd.to_numeric(pd.Series(as_list(near)), errors="coerce").to_numpy(float)
-        if point.shape != (2,) or not (np.abs(point) <= (90, 180)).all():
-            raise InputError(f"near must be a latitude and a longitude, not {near!r}.")
-        offsets = on_sphere(posts.place_details[["lat", "lon"]].to_numpy()) - on_sphere(point)
-        allowed &= np.linalg.norm(offsets, axis=1) <= chord(within)
-    return None if candidates is None and near is None else allowed
+    if within is None:
+        return allowed
+    require_positive("within", within)
+    point = pd.to_numeric(pd.Series(as_list(near)), errors="coerce").to_numpy(float)
+    if point.shape != (2,) or not (np.abs(point) <= (90, 180)).all():
+        raise InputError(f"near must be a latitude and a longitude, not {near!r}.")
+    degrees = located(posts.place_details).reindex(range(len(places)))[["lat", "lon"]].to_numpy()
+    close = np.linalg.norm(on_sphere(degrees) - on_sphere(point), axis=1) <= chord(within)
+    return close if allowed is None else close & allowed
 
 
 def build_query(
@@ -79,7 +92,7 @@ def build_query(
     conditions = {field: value for field, value in conditions.items() if value is not None}
     asked = _asked(target, conditions, posts)
     if allowed is not None and "place" not in asked:
-        raise InputError("candidates and near limit the places listed, but no place is asked for.")
+        raise InputError("candidates, exclude and near limit places, but no place is asked for.")
     given = {field: rows_of(posts, field, value) for field, value in conditions.items()}
     lengths = {len(given[field]) for field, value in conditions.items() if is_many(value)}
     if len(lengths) > 1:
@@ -104,8 +117,7 @@ def answer_table(
     """The conditions, rank, the asked fields and probability; low and high with an `interval`."""
     require_count("k", k)
     sizes = [mixture.size(field) for field in query.asked]
-    if query.size * min(k, np.prod(sizes, dtype=float)) > MAX_RESULT_ROWS:
-        raise InputError(f"That is over {MAX_RESULT_ROWS:,} rows. Ask for fewer at a time.")
+    require_listable(query.size, min(k, np.prod(sizes, dtype=float)))
     row, rank, column, probability = answer(mixture, query, k).entries()
     given = {field: rows[row] for field, rows in query.given.items()}
     answers = dict(zip(query.asked, np.unravel_index(column, sizes), strict=True))

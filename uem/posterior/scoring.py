@@ -7,11 +7,12 @@ import jax
 import numpy as np
 from scipy.special import softmax
 
-from recbase.ranking import indicator
+from recbase.indicator import indicator
 from uem.data.posts import Posts
 from uem.model.blocks import Blocks
 from uem.model.layout import Layout
 from uem.model.likelihood import group_terms, log_likelihood, over_blocks
+from uem.posterior.mixture import Mixture
 
 FOLD_IN_ROUNDS = 20
 
@@ -48,7 +49,7 @@ def group_shares(layout: Layout, log_cells: np.ndarray, posts: Posts) -> np.ndar
     return softmax(next(_under_each(group_terms, layout, log_cells, posts)), axis=1)
 
 
-def visitor_tables(
+def _visitor_tables(
     layout: Layout, log_draws: np.ndarray, history: Posts, trained_weight: float
 ) -> np.ndarray:
     """pi [draws, groups, visitors] for the users of `history`, with every other table fixed.
@@ -73,8 +74,19 @@ def visitor_tables(
     return np.stack(tables)
 
 
-def visitor_calendars(layout: Layout, history: Posts) -> np.ndarray:
+def _visitor_calendars(layout: Layout, history: Posts) -> np.ndarray:
     """Each visitor's posterior mean of tau [visitors, slots], where users have their own."""
     counts = np.tile(layout.spec.concentration("tau"), (history.size("user"), 1))
     np.add.at(counts, (history.user, history.time), history.weight * (history.time >= 0))
     return counts / counts.sum(axis=1, keepdims=True)
+
+
+def for_visitors(
+    mixture: Mixture, layout: Layout, log_draws: np.ndarray, history: Posts, trained_weight: float
+) -> Mixture:
+    """The `mixture` of `log_draws`, with the users of `history` in place of its own."""
+    pi = _visitor_tables(layout, log_draws, history, trained_weight)
+    if mixture.calendars is None:
+        return mixture.with_users(pi, None)
+    calendars = _visitor_calendars(layout, history)
+    return mixture.with_users(pi, np.broadcast_to(calendars, (len(pi), *calendars.shape)))

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recbase.errors import InputError, require_choice, require_count
+from recbase.errors import require_choice, require_count
 from uem.data.posts import FIELDS, Posts
 from uem.model.layout import Layout
 from uem.model.tables import to_tables
-from uem.posterior.landmarks import distinctive_words, excess, visitors
+from uem.posterior.landmarks import deviance, distinctive_words, place_labels, visitors
 from uem.posterior.mixture import Mixture
 from uem.posterior.recommending import labelled
 
@@ -34,7 +34,7 @@ def profile(posts: Posts, layout: Layout, cells: np.ndarray, field: str, k: int)
     require_count("k", k)
     theta, table = _by_group(layout, cells, field)
     overall = theta @ table
-    merit = excess(table, overall) if field == "activity" and len(table) > 1 else table
+    merit = deviance(table, overall) if field == "activity" and len(table) > 1 else table
     leading = np.argsort(-merit, axis=1, kind="stable")[:, :k]
     group, position = np.indices(leading.shape).reshape(2, -1)
     value = leading.ravel()
@@ -45,34 +45,27 @@ def profile(posts: Posts, layout: Layout, cells: np.ndarray, field: str, k: int)
     )
 
 
-def overview(
-    posts: Posts, layout: Layout, cells: np.ndarray, k: int, labels: np.ndarray
-) -> pd.DataFrame:
+def overview(posts: Posts, layout: Layout, cells: np.ndarray, k: int) -> pd.DataFrame:
     frame = pd.DataFrame({"share": layout.shapes.split(cells)["theta"]}, group_columns(layout))
     for field, column in (("place", "places"), ("time", "times"), ("activity", "activities")):
         if len(posts.ids[field]):
             leading = profile(posts, layout, cells, field, k)
-            shown = (
-                labels[posts.ids[field].rows(leading[field])]
-                if field == "place"
-                else leading[field]
-            )
-            frame[column] = pd.Series(shown).astype(str).groupby(leading["group"]).agg(", ".join)
+            shown = leading[field].astype(str)
+            shown = leading["name"].fillna(shown) if "name" in leading else shown
+            frame[column] = shown.groupby(leading["group"]).agg(", ".join)
     return frame
 
 
-def places(
-    posts: Posts, layout: Layout, cells: np.ndarray, k: int, labels: np.ndarray
-) -> pd.DataFrame:
+def places(posts: Posts, layout: Layout, cells: np.ndarray, k: int) -> pd.DataFrame:
     require_count("k", k)
     tables, every = layout.shapes.split(cells), np.arange(posts.size("place"))
     joint = tables["phi"] * tables["theta"]
     columns = labelled(posts, "place", every) | {
-        "name": labels,
+        "name": place_labels(posts),
         "visitors": posts.visited.sum(axis=0).astype(int),
         "posts": np.bincount(posts.place, minlength=len(every)),
         "group": joint.argmax(axis=1),
-        "group share": joint.max(axis=1) / joint.sum(axis=1),
+        "group_share": joint.max(axis=1) / joint.sum(axis=1),
     }
     if len(posts.ids["time"]):
         counts = visitors(posts, "place", "time").sorted_indices()
@@ -84,13 +77,6 @@ def places(
         for row, word in zip(best["row"], words[best["word"]], strict=True):
             lists[row].append(word)
     return pd.DataFrame(columns).set_index("place")
-
-
-def located(places: pd.DataFrame) -> pd.DataFrame:
-    """Those of `places` that have coordinates, which some must."""
-    if "lat" not in places or places["lat"].isna().all():
-        raise InputError("The places have no coordinates. Read the posts with places=.")
-    return places.dropna(subset=["lat", "lon"])
 
 
 def user_groups(posts: Posts, layout: Layout, cells: np.ndarray) -> pd.DataFrame:

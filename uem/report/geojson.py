@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from recbase.tables.write import as_json
-from uem.posterior.summaries import located
+from uem.posterior.recommending import located
 
 
 def feature_collection(places: pd.DataFrame) -> dict[str, Any]:

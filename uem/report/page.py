@@ -15,6 +15,7 @@ from recbase.plot.style import Figure, MissingFontWarning
 from recbase.tables.write import spell_out_controls
 from uem import plot
 from uem.fitted import Fit
+from uem.plot.fits import MOST_GROUPS
 from uem.posterior.landmarks import visitors
 
 LISTED_PLACES = 25
@@ -73,6 +74,8 @@ def render(fit: Fit, title: str, include_users: bool) -> str:
         title=title,
         size=posts.size_in_words,
         groups=_groups(fit, include_users),
+        runs=len(fit.result.trace),
+        larger=MOST_GROUPS,
         places=_places(busiest),
         slots=slots,
         seasons=[_image(plot.seasons, fit, place) for place in by_season[: 1 + PLACES_BY_SEASON]],
