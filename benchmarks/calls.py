@@ -11,7 +11,8 @@ import uem
 from benchmarks import synthetic
 from benchmarks.store import show
 from benchmarks.timing import in_fresh_process, timed
-from qgraph.models.damped_walk import START
+
+WALK = {"damping": 0.02, "popularity": 0.1, "power": 2, "lowpass": 0}
 
 
 def command(line):
@@ -43,7 +44,7 @@ def uem_calls(size):
 def qgraph_calls(size):
     data = qgraph.dataset("ml-1m" if size == "small" else "gowalla")
     train, _, test = qgraph.split(data)
-    model, users, items = qgraph.fit(train, **START), data.users.ids, data.items.ids
+    model, users, items = qgraph.fit(train, **WALK), data.users.ids, data.items.ids
     python = {
         "one user": lambda: model.recommend(users[0]),
         "another k and batch size": lambda: model.recommend(users[:3], k=50),

@@ -75,7 +75,7 @@ def whole_eigh(data):
 
 
 def walk_fit_and_recommend(data):
-    fixed = {"damping": 4, "popularity": 0, "normalisation": 0.25, "power": 1, "lowpass": 0}
+    fixed = {"damping": 0.01, "popularity": 0.2, "power": 1, "lowpass": 0}
     return timed(lambda: qgraph.fit(data, **fixed).recommend())
 
 

@@ -7,9 +7,8 @@ import uem
 from benchmarks import synthetic
 from benchmarks.store import show
 from benchmarks.timing import in_fresh_process, peak_gb, timed
-from qgraph.models.damped_walk import START
 
-WALK = {**START, "way": "chebyshev"}
+WALK = {"damping": 0.02, "popularity": 0.1, "power": 1, "lowpass": 0, "way": "chebyshev"}
 
 
 def lightgcn(rows):

@@ -13,20 +13,17 @@ def inverse_root(degree: np.ndarray, power: float = 0.5) -> np.ndarray:
     return np.divide(1, degree**power, out=np.zeros(len(degree)), where=degree > 0)
 
 
-def normalise(matrix: csr_array, powers: tuple[float, float] = (0.5, 0.5)) -> csr_array:
+def normalise(matrix: csr_array, power: float = 0.5) -> csr_array:
     """Each entry over a power of its row's and of its column's sums, in float64."""
     matrix = matrix.astype(np.float64)
-    rows, columns = map(inverse_root, (matrix.sum(axis=1), matrix.sum(axis=0)), powers)
+    rows, columns = (inverse_root(matrix.sum(axis=axis), power) for axis in (1, 0))
     matrix.data *= np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
     return matrix
 
 
 def unit_graph(interactions: csr_array, power: float) -> csr_array:
-    """Du^-1/4 R Di^-power, scaled so that its largest singular value is 1.
-
-    The adjacency's own powers of 1/2 give too much say to rare items and to brief histories.
-    """
-    graph = normalise(interactions, (0.25, power))
+    """Du^-power R Di^-power, scaled so that its largest singular value is 1."""
+    graph = normalise(interactions, power)
     if min(graph.shape) == 1:
         return graph / np.linalg.norm(graph.data)
     return graph / svds(graph, 1, tol=1e-3, return_singular_vectors=False, rng=0)[0]

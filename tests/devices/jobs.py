@@ -16,8 +16,7 @@ RECOMMENDERS = {
     "eigh": {"way": "eigh"},
     "chebyshev": {
         "way": "chebyshev",
-        "damping": 3,
-        "normalisation": 0.25,
+        "damping": 0.1,
         "popularity": 0.1,
         "power": 1,
         "lowpass": 0.2,

@@ -106,21 +106,11 @@ def test_the_damped_walk_is_its_formula(way, lowpass, transposed):
     data = qgraph.read_interactions(DATA.matrix.T if transposed else DATA.matrix)
     matrix = data.matrix.toarray()
     degree = matrix.sum(axis=0)
-    _, s, v = np.linalg.svd(matrix / np.outer(matrix.sum(axis=1) ** 0.25, degree**0.4), False)
+    _, s, v = np.linalg.svd(matrix / np.outer(matrix.sum(axis=1), degree) ** 0.25, False)
     s /= s[0]
-    ridge = 2 * (s**2).mean()
-    gains = (s**2 * (1 + ridge) / (s**2 + ridge)) ** 2 + lowpass * (np.arange(len(s)) < 8)
+    gains = (s**2 * 1.2 / (s**2 + 0.2)) ** 2 + lowpass * (np.arange(len(s)) < 8)
     expected = matrix / degree**0.3 @ v.T * gains @ v * degree**0.3
-    model = qgraph.fit(
-        data,
-        damping=2,
-        power=2,
-        popularity=-0.1,
-        normalisation=0.4,
-        lowpass=lowpass,
-        rank=8,
-        way=way,
-    )
+    model = qgraph.fit(data, damping=0.2, power=2, popularity=0.3, lowpass=lowpass, rank=8, way=way)
     listed = model.recommend(k=999, exclude_seen=False)
     found = expected[data.users.rows(listed["user"]), data.items.rows(listed["item"])]
     np.testing.assert_allclose(listed["score"], found, atol=1e-2 if way == "chebyshev" else 1e-4)
