@@ -170,7 +170,9 @@ def test_a_street_does_not_chain_and_later_posts_share_its_places():
 
 def test_the_four_splits(posts):
     days = np.random.default_rng(0).permutation(len(posts))
-    posts = uem.read_posts(posts.to_frame().assign(time=np.datetime64("2020-01-01") + days))
+    posts = uem.read_posts(
+        posts.to_frame().assign(time=np.datetime64("2020-01-01") + days.astype("m8[D]"))
+    )
 
     def visits(part):
         return set(zip(part.user, part.place, strict=True))
