@@ -7,12 +7,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import scipy.special
 from scipy import stats
 
 import uem
 from uem.data.posts import FIELDS
 from uem.model import blocks as packing
-from uem.model import dirichlet
+from uem.model import dirichlet, special
 from uem.model.blocks import Blocks
 from uem.model.layout import Layout, Rows
 from uem.model.likelihood import count_uses
@@ -120,3 +121,12 @@ def test_the_divergence_is_that_of_dirichlets():
     rows, counts = Rows(np.zeros(3, int), np.ones(3)), np.array([2.0, 0.0, 5.5])
     found = dirichlet.divergence(counts, dirichlet.mean_log(counts, rows, 1), rows, 1)
     assert found == pytest.approx(-stats.dirichlet(1 + counts).entropy() - np.log(2), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("ours", "exact"),
+    [(special.digamma, scipy.special.digamma), (special.log_gamma, scipy.special.gammaln)],
+)
+def test_the_special_functions_are_exact_to_float32(ours, exact):
+    x = np.logspace(-12, 9, 500, dtype=np.float32)
+    np.testing.assert_allclose(jax.jit(ours)(x), exact(x.astype(float)), rtol=1e-6, atol=1e-6)

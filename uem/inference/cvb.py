@@ -10,7 +10,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import digamma
 
 from recbase.errors import InputError
 from uem.inference.problem import Effort, Problem
@@ -21,6 +20,7 @@ from uem.model.blocks import Blocks
 from uem.model.layout import Rows, Shapes
 from uem.model.likelihood import count_uses
 from uem.model.spec import SOURCE_TABLES
+from uem.model.special import digamma
 
 # A post's many words outvote its one user and place, and make groups of what is done. Every other
 # start tempers them (Hofmann 1999), and so finds groups of places that the same people go to.

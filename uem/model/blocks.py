@@ -46,7 +46,9 @@ class Blocks:
         order, stay = _stays(posts)
         tokens = np.append(0, np.cumsum(posts.lengths[order]))
         work = (tokens[1:] + 3 * np.arange(1, len(posts) + 1)) * layout.spec.groups
-        count = -(-work[-1] // (_block_work(layout, devices) * devices.count)) * devices.count
+        count = (
+            -(-work[-1] // (_block_work(work[-1], layout, devices) * devices.count)) * devices.count
+        )
         first_stays = stay[np.searchsorted(work, work[-1] * np.arange(count) // count)]
         ends = np.append(np.searchsorted(stay, first_stays), len(posts))
         bounds = ends, np.append(first_stays, stay[-1] + 1), tokens[ends]
@@ -65,9 +67,13 @@ class Blocks:
         return ordered[:-1]
 
 
-def _block_work(layout: Layout, devices: Devices) -> int:
-    """Small blocks save memory and rounding, but each block also visits every cell."""
-    return max(2**23 if devices.are_cpus else 2**26, 16 * layout.size)
+def _block_work(whole: int, layout: Layout, devices: Devices) -> int:
+    """Small blocks save memory and rounding, but each block also visits every cell.
+
+    On a CPU two halves beat one block, into whose every lookup XLA copies the cells' own maths.
+    """
+    most = max(2**23 if devices.are_cpus else 2**26, 16 * layout.size)
+    return min(most, max(whole // 2 + 1, 2**18)) if devices.are_cpus else most
 
 
 def _roomy(size: int) -> int:

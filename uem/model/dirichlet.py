@@ -5,9 +5,9 @@ Each function takes `counts` [cells]; the distribution's concentration is the pr
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.special import digamma, gammaln
 
 from uem.model.layout import Rows
+from uem.model.special import digamma, log_gamma
 
 
 def _row_sums(values: jax.Array, rows: Rows, count: int) -> jax.Array:
@@ -29,8 +29,8 @@ def mean_log(counts: jax.Array, rows: Rows, count: int) -> jax.Array:
 def divergence(counts: jax.Array, logs: jax.Array, rows: Rows, count: int) -> jax.Array:
     """KL from the prior, given `logs`, the `mean_log` of the same counts."""
     prior_sums = _row_sums(rows.prior, rows, count)
-    by_row = gammaln(prior_sums + _row_sums(counts, rows, count)) - gammaln(prior_sums)
-    by_cell = counts * logs - gammaln(rows.prior + counts) + gammaln(rows.prior)
+    by_row = log_gamma(prior_sums + _row_sums(counts, rows, count)) - log_gamma(prior_sums)
+    by_cell = counts * logs - log_gamma(rows.prior + counts) + log_gamma(rows.prior)
     return (by_row + _row_sums(by_cell, rows, count)).sum()
 
 

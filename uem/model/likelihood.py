@@ -5,7 +5,7 @@ each cell. So this one function serves the variational methods, Gibbs sampling a
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +16,7 @@ from uem.model.layout import Shapes
 from uem.model.spec import GROUP_TABLES, SOURCE_TABLES
 
 IMPOSSIBLE = -1e30  # finite, so that differences are never NaN
+AS_GIVEN: dict[str, Any] = {"wrap_negative_indices": False}  # which saves a pass over the tokens
 
 
 class Terms(NamedTuple):
@@ -23,7 +24,8 @@ class Terms(NamedTuple):
 
     stay: jax.Array  # [stays, groups]: p(group, user, place, time)
     group_words: jax.Array  # [posts, groups]: that, times p(words | group)
-    switch: jax.Array  # [sources + 1, posts]: p(switch), times p(words) unless it is the group's
+    sources: list[jax.Array]  # [posts] each: p(switch is the source), times p(words | source)
+    group: jax.Array  # [posts]: p(switch is the group)
 
 
 def _terms(log_cells: jax.Array, block: Block, shapes: Shapes, bias: Any = 0.0) -> Terms:
@@ -35,17 +37,18 @@ def _terms(log_cells: jax.Array, block: Block, shapes: Shapes, bias: Any = 0.0) 
             stay += jnp.where((row >= 0) & (block.user >= 0), table[row, block.user], 0)[:, None]
         else:
             stay += jnp.where(row[:, None] >= 0, table[row], 0)
-    switch = _log_switch(tables, block, shapes.sources)[:, block.stay]
+    switch = [row[block.stay] for row in _log_switch(tables, block, shapes.sources)]
     for at, source in enumerate(shapes.sources):
-        logs = tables[SOURCE_TABLES[source]][block.token_cell[at]]
-        words = jax.ops.segment_sum(
-            logs, block.token_post, len(block.stay), indices_are_sorted=True
-        )
-        switch = switch.at[at].add(words + block.shares[at])
+        logs = tables[SOURCE_TABLES[source]].at[block.token_cell[at]].get(**AS_GIVEN)
+        switch[at] += block.shares[at].at[block.token_post].add(logs, **AS_GIVEN)
     # A post with no words draws no switch: all of it goes by way of the group, at no cost.
-    wordless = jnp.array([IMPOSSIBLE] * len(shapes.sources) + [0], switch.dtype)[:, None]
-    switch = jnp.where(block.has_words, switch, wordless)
-    return Terms(stay, block.stay_and_words @ jnp.vstack([stay, tables["sigma"]]), switch)
+    *sources, group = switch
+    return Terms(
+        stay,
+        block.stay_and_words @ jnp.vstack([stay, tables["sigma"]]),
+        [jnp.where(block.has_words, source, IMPOSSIBLE) for source in sources],
+        jnp.where(block.has_words, group, 0),
+    )
 
 
 def _log_switch(tables: dict, block: Block, sources: tuple[str, ...]) -> jax.Array:
@@ -60,9 +63,10 @@ def _log_switch(tables: dict, block: Block, sources: tuple[str, ...]) -> jax.Arr
 def _any(terms: jax.Array, key: jax.Array | None) -> jax.Array:
     """logsumexp over axis 0. With a `key`, its gradient goes to one term, drawn by its share."""
     fixed = jax.lax.stop_gradient(terms)
-    top = fixed.max(axis=0)
+    few = len(terms) <= 3  # a reduction over so short an axis is slower than its terms one by one
+    top = reduce(jnp.maximum, fixed) if few else fixed.max(axis=0)
     shares = jnp.exp(fixed - top)
-    total = shares.sum(axis=0)
+    total = reduce(jnp.add, shares) if few else shares.sum(axis=0)
     if key is None:
         uses = shares / total
     else:
@@ -86,21 +90,21 @@ def log_likelihood(
     log_cells: jax.Array, block: Block, shapes: Shapes, key: Any = None, bias: Any = 0.0
 ) -> jax.Array:
     """log p(post) [posts] for one block. A `key` changes only the gradient, to sampled counts."""
-    stay, group_words, switch = _terms(log_cells, block, shapes, bias)
+    stay, group_words, sources, group = _terms(log_cells, block, shapes, bias)
     # Only one of a post's two draws of its group will count, so they can share a key.
     switch_key, group_key = (None, None) if key is None else jax.random.split(key)
-    by_group = switch[-1] + _any(group_words.T, group_key)
+    by_group = group + _any(group_words.T, group_key)
     if not shapes.sources:
         return by_group
     rest = _any(stay.T, None)[block.stay] if key is None else _any(stay[block.stay].T, group_key)
-    return _any(jnp.vstack([switch[:-1] + rest, by_group]), switch_key)
+    return _any(jnp.stack([*(source + rest for source in sources), by_group]), switch_key)
 
 
 def group_terms(log_cells: jax.Array, block: Block, shapes: Shapes) -> jax.Array:
     """log p(post, group) [posts, groups] for one block, with the switch summed out."""
-    stay, group_words, switch = _terms(log_cells, block, shapes)
-    elsewhere = jax.nn.logsumexp(switch[:-1], axis=0)[:, None] + stay[block.stay]
-    return jnp.logaddexp(elsewhere, switch[-1][:, None] + group_words)
+    stay, group_words, sources, group = _terms(log_cells, block, shapes)
+    elsewhere = reduce(jnp.logaddexp, sources, jnp.full_like(group, -jnp.inf))
+    return jnp.logaddexp(elsewhere[:, None] + stay[block.stay], group[:, None] + group_words)
 
 
 @partial(jax.jit, static_argnames=("function", "shapes"))
