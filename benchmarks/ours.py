@@ -14,6 +14,8 @@ from benchmarks.timing import TIMED_STEPS, serve, timed
 from recbase.devices import ONE_DEVICE
 from recbase.metrics import accuracy
 
+FIXED_WALK = {"damping": 0.01, "popularity": 0.2, "power": 1, "lowpass": 0}
+
 
 def prepare(arrays):
     """The interactions or posts that the peer is given as arrays."""
@@ -75,8 +77,7 @@ def whole_eigh(data):
 
 
 def walk_fit_and_recommend(data):
-    fixed = {"damping": 0.01, "popularity": 0.2, "power": 1, "lowpass": 0}
-    return timed(lambda: qgraph.fit(data, **fixed).recommend())
+    return timed(lambda: qgraph.fit(data, **FIXED_WALK).recommend())
 
 
 def recommend_from_vectors(data):

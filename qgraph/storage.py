@@ -21,7 +21,8 @@ SCORERS: dict[str, tuple[Any, dict[str, str]]] = {  # the axes of each array
     "item_weights": (ItemWeights, {"weights": "items items"}),
     "filter": (
         Filter,
-        {"scale": "items", "vectors": "items rank", "gains": "rank", "series": "terms"},
+        dict.fromkeys(("entry", "lowpass", "exit"), "items")
+        | {"leading": "items rank", "vectors": "items width", "gains": "width", "series": "terms"},
     ),
     "popularity": (Popularity, {"counts": "items"}),
 }
@@ -71,7 +72,7 @@ def _build(content: Any, arrays: Arrays) -> Recommender:
     expect_shapes(arrays, axes, users=len(users), items=len(items))
     parts = [jax.device_put(arrays[name].astype(np.float32, copy=False)) for name in axes]
     if scorer is Filter:
-        expect(len(arrays["series"]) != 1 and (arrays["scale"] > 0).all(), "an unusable filter")
+        expect(len(arrays["series"]) != 1, "an unusable filter")
         parts.append(_graph(train, content["settings"]) if len(arrays["series"]) else None)
     trials, notes = pd.DataFrame(content["trials"]), tuple(map(str, content["notes"]))
     outcome = Outcome(scorer(*parts), dict(content["settings"]), trials, notes)

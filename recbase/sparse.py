@@ -47,6 +47,9 @@ class Csr(NamedTuple):
     def __matmul__(self, table: jax.Array) -> jax.Array:
         return jax.lax.platform_dependent(self, table, cpu=_product_on_cpu, default=_plain_product)
 
+    def scaled(self, by_column: jax.Array) -> "Csr":
+        return self._replace(values=self.values * by_column[self.columns])
+
     def to_dense(self, width: int) -> jax.Array:
         return BCSR(self, shape=(self.rows, width)).todense()
 

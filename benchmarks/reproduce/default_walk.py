@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import qgraph
+from benchmarks.ours import FIXED_WALK
 from benchmarks.speed import run_task, split_arrays
 from benchmarks.store import difference, figure, kept, run, show
 from benchmarks.timing import peak_gb
@@ -95,6 +96,17 @@ def small():
     show("Recall@10 (and the walk's nDCG@10)", rows)
 
 
+def fixed():
+    """The settings that `make bench` times, which must not buy their speed with accuracy."""
+    data = read("ml-1m", 10)
+    results = {
+        "tuned ALS": kept("walk/ml-1m-10/als 0", lambda: tuned_als(data, 0)),
+        "walk": qgraph.evaluate(data, **FIXED_WALK).per_user,
+    }
+    means = {name: frame[["recall@10", "ndcg@10"]].mean() for name, frame in results.items()}
+    show("Fixed settings", {name: mean.map(figure).to_dict() for name, mean in means.items()})
+
+
 def large():
     def compute(name):
         result = qgraph.evaluate(
@@ -113,4 +125,4 @@ def large():
 
 
 if __name__ == "__main__":
-    run({"large": large, "small": small})
+    run({"large": large, "small": small, "fixed": fixed})

@@ -3,11 +3,12 @@
 Start the walk's amplitude on a user's items, and stop it at an exponentially distributed time with
 rate g. What has left the start is the spectral filter s^2 / (g^2 + s^2), and a history r scores
 
-    r Di^-b [ V diag((s^2 / (g^2 + s^2))^p) V' + a V_k V_k' ] Di^b
+    r [ Di^-b V diag((s^2 / (g^2 + s^2))^p) V' + a W V_k V_k' ] Di^b T^e
 
 with the filter scaled to 1 at s = 1. Here s and V are those of N = Du^-c R Di^-c, scaled so that
-the largest s is 1. The settings are damping (g^2), power (p), popularity (b), lowpass (a), rank (k)
-and normalisation (c).
+the largest s is 1. W gives the rows of V_k one length, and T holds Good-Turing ratios. The settings
+are damping (g^2), power (p), popularity (b), lowpass (a), rank (k), normalisation (c) and
+good_turing (e).
 """
 
 from functools import cache, partial
@@ -20,6 +21,7 @@ from scipy.sparse import csr_array
 
 from qgraph.graph.adjacency import unit_graph
 from qgraph.graph.chebyshev import coefficients
+from qgraph.graph.degrees import good_turing
 from qgraph.graph.singular import all_vectors, leading_vectors
 from qgraph.graph.spectrum import gram
 from qgraph.models.scorers import Filter, ItemWeights, Scorer
@@ -36,7 +38,7 @@ from recbase.sparse import Sparse
 
 TUNED = ("damping", "popularity", "lowpass", "power")
 # The adjacency's own normalisation, 1/2, gives too much say to rare items and brief users.
-UNTUNED: dict[str, Any] = {"normalisation": 0.25, "rank": 256, "way": "auto"}
+UNTUNED: dict[str, Any] = {"normalisation": 0.25, "good_turing": 0.5, "way": "auto"}
 LEAST_DAMPING = 1e-5  # float32 cannot resolve s^2 much below this
 TOLERANCE = 5e-3  # of the Chebyshev series
 DENSE_NUMBERS = 2**27  # in V, and so in each of the few other dense matrices
@@ -57,15 +59,26 @@ def cheaper_way(graph: csr_array) -> str:
 
 
 @partial(jax.jit, static_argnames="power")
-def _by_cholesky(products: jax.Array, damping: float, power: int, scale: jax.Array) -> jax.Array:
+def _by_cholesky(
+    products: jax.Array, damping: float, power: int, entry: jax.Array, exit: jax.Array
+) -> jax.Array:
     once = jnp.eye(len(products), dtype=products.dtype) - damping * ridge_inverse(products, damping)
     total = once
     for _ in range(power - 1):
         total = exact_product(total, once)
-    return ((1 + damping) ** power * total * scale / scale[:, None]).astype(jnp.float32)
+    return ((1 + damping) ** power * entry[:, None] * total * exit).astype(jnp.float32)
 
 
-def _check(damping: float, popularity: float, lowpass: float, power: int) -> None:
+def _evening(leading: jax.Array, entry: np.ndarray, degree: np.ndarray) -> np.ndarray:
+    """W: a niche item then points the way as firmly as a hit. Over all rows, it equals `entry`."""
+    lengths = np.linalg.norm(leading, axis=1)
+    mean = np.average(lengths * entry, weights=degree)
+    # A very short row belongs to an item that V_k misses, and its direction is noise.
+    return mean / np.maximum(lengths, 0.01 * lengths.mean() + 1e-30)
+
+
+def _check(damping: float, popularity: float, lowpass: float, power: int, rank: int) -> None:
+    require_count("rank", rank, most=4096)
     require_positive("lowpass", lowpass, or_zero=True)
     require_count("power", power, most=16)
     require_between("popularity", popularity, -1, 2)
@@ -74,49 +87,53 @@ def _check(damping: float, popularity: float, lowpass: float, power: int) -> Non
 
 def fit_walk(task: Task) -> Outcome:
     given = UNTUNED | task.settings
-    normalisation, rank, way = map(given.pop, UNTUNED)
-    require_count("rank", rank, most=4096)
-    require_choice("way", way, ("auto", "eigh", "chebyshev"))
-    require_between("normalisation", normalisation, 0, 1)
-    graph = unit_graph(task.train, normalisation)
-    way = cheaper_way(graph) if way == "auto" else way
+    fixed = {name: given.pop(name) for name in UNTUNED}
+    require_choice("way", fixed["way"], ("auto", "eigh", "chebyshev"))
+    for name in ("normalisation", "good_turing"):
+        require_between(name, fixed[name], 0, 1)
+    graph = unit_graph(task.train, fixed["normalisation"])
+    way = cheaper_way(graph) if fixed["way"] == "auto" else fixed["way"]
     if way == "eigh" and graph.shape[1] * min(graph.shape) > 4 * DENSE_NUMBERS:
         raise InputError("There are too many items for way='eigh'. Use way='auto'.")
-    degree = np.maximum(task.train.sum(axis=0), 1)
+    degree = np.maximum(task.train.count_nonzero(axis=0), 1)
+    correction = good_turing(degree) ** fixed["good_turing"]
     searching = task.valid is not None and not given.keys() >= set(TUNED)
     spectrum, sparse = cache(lambda: all_vectors(graph)), cache(lambda: Sparse.of(graph))
-    leading = cache(lambda: leading_vectors(sparse(), rank, jax.random.key(task.seed)))
 
-    def build(damping: float, popularity: float, lowpass: float, power: int) -> Scorer:
-        _check(damping, popularity, lowpass, power)
-        scale = jnp.asarray((degree**popularity).astype(np.float32))
+    @cache
+    def leading(rank: int) -> jax.Array:
+        if way == "chebyshev":
+            return leading_vectors(sparse(), rank, jax.random.key(task.seed))
+        squares, vectors = spectrum()
+        return vectors[:, :rank] * (squares[:rank] > 1e-6)
+
+    def build(damping: float, popularity: float, lowpass: float, power: int, rank: int) -> Scorer:
+        _check(damping, popularity, lowpass, power, rank)
+        entry, exit = degree ** -float(popularity), degree ** float(popularity) * correction
+        if way == "eigh" and not (searching or lowpass) and graph.shape[0] >= graph.shape[1]:
+            return ItemWeights(_by_cholesky(gram(graph), damping, power, entry, exit))
 
         def gain(squares: np.ndarray) -> np.ndarray:
             return (squares * (1 + damping) / (squares + damping)) ** power
 
-        if way == "chebyshev":
-            series = jnp.asarray(coefficients(lambda x: gain((x + 1) / 2), TOLERANCE))
-            vectors = leading() if lowpass else jnp.zeros((len(degree), 1), jnp.float32)
-            gains = jnp.full(vectors.shape[1], lowpass, jnp.float32)
-            return Filter(scale, vectors, gains, series, sparse())
-        if not (searching or lowpass) and graph.shape[0] >= graph.shape[1]:
-            return ItemWeights(_by_cholesky(gram(graph), damping, power, scale))
-        squares, vectors = spectrum()
-        gains = gain(squares) + lowpass * ((np.arange(len(squares)) < rank) & (squares > 1e-6))
-        return Filter(scale, vectors, jnp.asarray(gains, jnp.float32), jnp.zeros(0), None)
+        first = leading(rank) if lowpass else np.zeros((len(degree), 1))
+        arrays: list[Any] = [entry, lowpass * _evening(first, entry, degree), exit, first]
+        if way == "eigh":
+            arrays += [spectrum()[1], gain(spectrum()[0]), []]
+        else:
+            arrays += [first[:, :0], [], coefficients(lambda x: gain((x + 1) / 2), TOLERANCE)]
+        placed: Any = (jnp.asarray(array, jnp.float32) for array in arrays)
+        return Filter(*placed, graph=None if way == "eigh" else sparse())
 
     unit = max(mean_square(graph), 4 * LEAST_DAMPING)
     dampings = [float(f"{unit * 2 ** (step / 2):.3g}") for step in range(-4, 17)]
     ladders: dict[str, list[Any]] = {
+        "rank": [16, 32, 64, 128, 256, 512, 1024],
+        "lowpass": [0.0, 0.1, 0.2, 0.4, 0.8],
         "damping": dampings,
         "popularity": [-0.2, -0.1, 0.0, 0.1, 0.2, 0.3, 0.4, 0.5],
-        "lowpass": [0.0, 0.2, 0.4, 0.8],
         "power": [1, 2, 3, 4],
     }
-    start = {"damping": dampings[7], "popularity": 0.1, "lowpass": 0.0, "power": 2}
+    start = {"rank": 128, "lowpass": 0.2, "damping": dampings[6], "popularity": 0.1, "power": 2}
     settings, trials = choose(task._replace(settings=given), ladders, start, build)
-    return Outcome(
-        build(**settings),
-        settings | {"normalisation": normalisation, "rank": rank, "way": way},
-        trials,
-    )
+    return Outcome(build(**settings), settings | fixed | {"way": way}, trials)

@@ -44,28 +44,31 @@ class ItemWeights(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """history / scale, through a series in N'N plus V diag(gains) V', times scale."""
+    """A function of N'N, as V diag(gains) V' or as a series, plus a low-pass term."""
 
-    scale: jax.Array  # [items]
-    vectors: jax.Array  # V [items, rank]
-    gains: jax.Array  # [rank]
-    series: jax.Array  # Chebyshev coefficients in 2 N'N - I; empty if V is the whole basis
+    entry: jax.Array  # [items], the weight of a history's item in the function
+    lowpass: jax.Array  # [items], and in the low-pass term
+    exit: jax.Array  # [items], the weight of a score
+    leading: jax.Array  # V_k [items, rank]
+    vectors: jax.Array  # V [items, width], or empty if there is a series
+    gains: jax.Array  # [width]
+    series: jax.Array  # Chebyshev coefficients in 2 N'N - I, or empty
     graph: Sparse | None  # N, if there is a series
 
     def __call__(self, history: Csr) -> jax.Array:
-        history = history._replace(values=history.values / self.scale[history.columns])
-        scores = exact_product((history @ self.vectors) * self.gains, self.vectors.T)
-        if (graph := self.graph) is not None:
+        low = exact_product(history.scaled(self.lowpass) @ self.leading, self.leading.T)
+        return (low + self._function(history.scaled(self.entry))) * self.exit
 
-            def columns(table: jax.Array) -> jax.Array:
-                return apply_series(
-                    self.series, lambda x: 2 * (graph.T @ (graph @ x)) - x, table.T
-                ).T
+    def _function(self, history: Csr) -> jax.Array:
+        if (graph := self.graph) is None:
+            return exact_product((history @ self.vectors) * self.gains, self.vectors.T)
 
-            items = len(self.scale)
-            tables = history.to_dense(items).reshape(-1, min(history.rows, COLUMNS), items)
-            scores += jax.lax.map(columns, tables).reshape(scores.shape)
-        return scores * self.scale
+        def columns(table: jax.Array) -> jax.Array:
+            return apply_series(self.series, lambda x: 2 * (graph.T @ (graph @ x)) - x, table.T).T
+
+        items = len(self.entry)
+        tables = history.to_dense(items).reshape(-1, min(history.rows, COLUMNS), items)
+        return jax.lax.map(columns, tables).reshape(-1, items)
 
 
 class Popularity(NamedTuple):

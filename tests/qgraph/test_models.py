@@ -8,6 +8,7 @@ import pytest
 
 import qgraph
 from qgraph import InputError
+from qgraph.graph.degrees import good_turing
 from qgraph.models import scorers
 from qgraph.models.registry import MODELS
 from recbase.ranking import top_k
@@ -108,12 +109,27 @@ def test_the_damped_walk_is_its_formula(way, lowpass, transposed):
     degree = matrix.sum(axis=0)
     _, s, v = np.linalg.svd(matrix / np.outer(matrix.sum(axis=1), degree) ** 0.25, False)
     s /= s[0]
-    gains = (s**2 * 1.2 / (s**2 + 0.2)) ** 2 + lowpass * (np.arange(len(s)) < 8)
-    expected = matrix / degree**0.3 @ v.T * gains @ v * degree**0.3
+    gains = (s**2 * 1.2 / (s**2 + 0.2)) ** 2
+    lengths = np.linalg.norm(v[:8], axis=0)
+    evening = (lengths / degree**0.3) @ degree / degree.sum() / lengths
+    expected = matrix / degree**0.3 @ v.T * gains @ v + lowpass * matrix * evening @ v[:8].T @ v[:8]
+    expected *= degree**0.3 * good_turing(degree.astype(int)) ** 0.5
     model = qgraph.fit(data, damping=0.2, power=2, popularity=0.3, lowpass=lowpass, rank=8, way=way)
     listed = model.recommend(k=999, exclude_seen=False)
     found = expected[data.users.rows(listed["user"]), data.items.rows(listed["item"])]
     np.testing.assert_allclose(listed["score"], found, atol=1e-2 if way == "chebyshev" else 1e-4)
+
+
+@pytest.mark.parametrize("least", [1, 10])
+def test_good_turing_foretells_the_rows_that_are_held_out(least):
+    random = np.random.default_rng(0)
+    whole = least - 1 + random.zipf(2.5, 200_000)
+    kept = random.binomial(whole, 0.8)
+    whole, kept = whole[kept > 0], kept[kept > 0]
+    foretold = good_turing(kept) * kept / 4
+    for degree in (1, 2, 3) if least == 1 else (6, 8, 10):
+        those = kept == degree
+        assert foretold[those].mean() == pytest.approx((whole - kept)[those].mean(), rel=0.1)
 
 
 def test_ease_is_a_ridge_regression_on_the_other_items():
