@@ -116,24 +116,26 @@ def fit_walk(task: Task) -> Outcome:
         def gain(squares: np.ndarray) -> np.ndarray:
             return (squares * (1 + damping) / (squares + damping)) ** power
 
-        first = leading(rank) if lowpass else np.zeros((len(degree), 1))
+        first = leading(rank) if lowpass else jnp.zeros((len(degree), 1))
         arrays: list[Any] = [entry, lowpass * _evening(first, entry, degree), exit, first]
         if way == "eigh":
             arrays += [spectrum()[1], gain(spectrum()[0]), []]
         else:
             arrays += [first[:, :0], [], coefficients(lambda x: gain((x + 1) / 2), TOLERANCE)]
-        placed: Any = (jnp.asarray(array, jnp.float32) for array in arrays)
-        return Filter(*placed, graph=None if way == "eigh" else sparse())
+        placed = [jnp.asarray(array, jnp.float32) for array in arrays]
+        return Filter._make([*placed, None if way == "eigh" else sparse()])
 
     unit = max(mean_square(graph), 4 * LEAST_DAMPING)
     dampings = [float(f"{unit * 2 ** (step / 2):.3g}") for step in range(-4, 17)]
+    ranks = [2**step for step in range(11) if 2**step <= max(min(graph.shape) // 2, 1)]
     ladders: dict[str, list[Any]] = {
-        "rank": [16, 32, 64, 128, 256, 512, 1024],
+        "rank": ranks,
         "lowpass": [0.0, 0.1, 0.2, 0.4, 0.8],
         "damping": dampings,
         "popularity": [-0.2, -0.1, 0.0, 0.1, 0.2, 0.3, 0.4, 0.5],
         "power": [1, 2, 3, 4],
     }
-    start = {"rank": 128, "lowpass": 0.2, "damping": dampings[6], "popularity": 0.1, "power": 2}
+    start = {"lowpass": 0.2, "damping": dampings[6], "popularity": 0.1, "power": 2}
+    start["rank"] = min(ranks[-1], 128)
     settings, trials = choose(task._replace(settings=given), ladders, start, build)
     return Outcome(build(**settings), settings | fixed | {"way": way}, trials)

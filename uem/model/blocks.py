@@ -46,9 +46,8 @@ class Blocks:
         order, stay = _stays(posts)
         tokens = np.append(0, np.cumsum(posts.lengths[order]))
         work = (tokens[1:] + 3 * np.arange(1, len(posts) + 1)) * layout.spec.groups
-        count = (
-            -(-work[-1] // (_block_work(work[-1], layout, devices) * devices.count)) * devices.count
-        )
+        most = _block_work(work[-1], layout, devices)
+        count = -(-work[-1] // (most * devices.count)) * devices.count
         first_stays = stay[np.searchsorted(work, work[-1] * np.arange(count) // count)]
         ends = np.append(np.searchsorted(stay, first_stays), len(posts))
         bounds = ends, np.append(first_stays, stay[-1] + 1), tokens[ends]

@@ -14,10 +14,8 @@ SHIFT = 4  # from here on, the series below are exact to float32
 def digamma(x: jax.Array) -> jax.Array:
     inverse = 1 / (x + SHIFT)
     square = inverse**2
-    series = inverse / 2 + square * (
-        1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240))
-    )
-    return jnp.log(x + SHIFT) - series - sum(1 / (x + step) for step in range(SHIFT))
+    series = square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
+    return jnp.log(x + SHIFT) - inverse / 2 - series - sum(1 / (x + step) for step in range(SHIFT))
 
 
 def log_gamma(x: jax.Array) -> jax.Array:
