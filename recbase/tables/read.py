@@ -1,10 +1,8 @@
 """Any file or DataFrame, to a Table."""
 
 import gzip
-import io
 import json
 import re
-import zipfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,12 +14,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
-from recbase.errors import InputError, listing
+from recbase.errors import InputError
 from recbase.files import PathLike
 from recbase.tables.delimited import read_delimited
-from recbase.tables.header import SAMPLE_ROWS, find_start
 from recbase.tables.report import Report
 from recbase.tables.table import Column, Table, plain_name
+from recbase.tables.workbook import read_workbook, unpacked_size
 
 MAX_BYTES = 4 * 2**30  # after decompression
 MAX_ROWS = 200_000_000
@@ -59,7 +57,8 @@ def read_table(
     if content.startswith(b"PAR1"):
         table = _read_parquet(content, name)
     elif content.startswith(SPREADSHEETS):
-        table = _read_spreadsheet(content, name, known, header, sheet)
+        _require_small(unpacked_size(content), name)
+        table = read_workbook(content, name, known, header, sheet)
     else:
         text, decoded_as = decode(content, name, encoding)
         del content
@@ -153,47 +152,6 @@ def _read_json(text: str, name: str) -> Table:
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f"{name}: every JSON record must be an object with named fields.")
     return _of_frame(pd.DataFrame(records, dtype=object), name)
-
-
-def _read_spreadsheet(
-    content: bytes, name: str, known: set[str], header: bool | None, sheet: str | int | None
-) -> Table:
-    from python_calamine import CalamineError
-
-    try:
-        if content.startswith(b"PK"):
-            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-            _require_small(sum(member.file_size for member in members), name)
-        with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
-            if isinstance(sheet, int) and sheet < len(book.sheet_names):
-                sheet = book.sheet_names[sheet]
-            if sheet is not None and sheet not in book.sheet_names:
-                raise InputError(f"{name} has no sheet {sheet!r}: {listing(book.sheet_names)}.")
-            grids = {
-                title: pd.read_excel(
-                    book, title, header=None, dtype=object, na_filter=False
-                ).astype(str)
-                for title in ([sheet] if sheet else book.sheet_names)
-            }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{name} is not a readable spreadsheet ({error}). If it is a zip archive, unpack it."
-        ) from error
-    starts = {
-        title: find_start(grid.head(SAMPLE_ROWS).to_numpy().tolist(), known, header)
-        for title, grid in grids.items()
-    }
-    tables = [title for title, grid in grids.items() if grid.shape[1] > 1] or list(grids)[:1]
-    named = [t for t in tables if known.intersection(map(plain_name, starts[t].names or []))]
-    title, *others = named or tables
-    if others:
-        raise InputError(
-            f"{name} has several tables: {listing([title, *others])}. "
-            "Pick one with sheet= (--sheet)."
-        )
-    first, names, is_a_guess = starts[title]
-    cells = grids[title].iloc[first:]
-    return Table(cells.set_axis(cells.index + 1), names, Report(name, len(cells)), is_a_guess)
 
 
 def _without_empty_rows(table: Table) -> Table:

@@ -101,6 +101,13 @@ def test_other_formats(cells, tmp_path):
     assert cells("sep=;\n" + written([NAMES, *ROWS], ";")) == ROWS
 
 
+def test_a_merged_cell_counts_for_each_of_its_rows(cells, tmp_path):
+    rows = [["ann", "a", "1"], ["ann", "b", "2"], ["bob", "a", "3"]]
+    frame = pd.DataFrame(rows, columns=NAMES).set_index(NAMES[:2])
+    frame.to_excel(tmp_path / "a.xlsx", merge_cells=True, startrow=2, startcol=1)
+    assert [row[-3:] for row in cells((tmp_path / "a.xlsx").read_bytes())] == rows
+
+
 def test_short_rows_are_padded_and_repeated_headers_dropped(cells):
     text = 'user,item,rating\n1,2\nuser,item,rating\n3, "a,\nb",5\n'
     assert cells(text) == [["1", "2", ""], ["3", "a,\nb", "5"]]
