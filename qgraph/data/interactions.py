@@ -25,6 +25,7 @@ class Interactions(Displayed):
     report: Report
     time: np.ndarray | None = None  # [rows]; only the order matters
     titles: pd.Series | None = None  # by item id
+    in_sequence: bool = False  # whether each user's rows were listed in an order of their own
 
     def __len__(self) -> int:
         return len(self.user)

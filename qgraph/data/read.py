@@ -141,7 +141,8 @@ def _of_table(
             report = report.note(f"times were left out, which only splits by time need: {error}")
     with ThreadPoolExecutor() as pool:  # Arrow hashes without holding Python's lock
         (users, user), (items, item) = pool.map(lambda r: read_ids(r, columns[r]), ("user", "item"))
-    data = Interactions(users, items, user, item, report, time)
+    in_sequence = table.is_lists and not _is_sorted_by_item(user, item, items.ids)
+    data = Interactions(users, items, user, item, report, time, in_sequence=in_sequence)
     complete = (user >= 0) & (item >= 0)
     data = data.select(complete, "no user or no item")
     if "rating" not in columns:
@@ -150,6 +151,13 @@ def _of_table(
     if min_rating is None:
         return data.select(~(ratings <= 0), "rated 0 or less")
     return data.select(ratings >= min_rating, f"not rated at least {min_rating:g}")
+
+
+def _is_sorted_by_item(user: np.ndarray, item: np.ndarray, ids: pd.Index) -> bool:
+    """As text or as numbers, upwards or downwards."""
+    keys = ids.argsort().argsort(), pd.to_numeric(ids, errors="coerce").to_numpy(float)
+    steps = (np.diff(key[item])[np.diff(user) == 0] for key in keys)
+    return any((step >= 0).all() or (step <= 0).all() for step in steps)
 
 
 def _order_in_time(column: pd.Series, date_order: str | None) -> np.ndarray:
@@ -172,7 +180,8 @@ def _join(parts: list[Interactions]) -> Interactions:
     items, item = joined("item", [p.items.ids for p in parts], [p.item for p in parts])
     times = [part.time for part in parts if part.time is not None]
     time = np.concatenate(times) if len(times) == len(parts) else None
-    return Interactions(users, items, user, item, Report.join([p.report for p in parts]), time)
+    report, in_sequence = Report.join([p.report for p in parts]), all(p.in_sequence for p in parts)
+    return Interactions(users, items, user, item, report, time, in_sequence=in_sequence)
 
 
 def _merge_repeats(data: Interactions) -> Interactions:

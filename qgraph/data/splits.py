@@ -16,12 +16,12 @@ class Split(NamedTuple):
     test: Interactions
 
 
-def _position_from_end(data: Interactions, by_time: bool, seed: int) -> np.ndarray:
+def _position_from_end(data: Interactions, when: np.ndarray | None, seed: int) -> np.ndarray:
     """0 for each user's last row, 1 for the one before, and so on. Ties fall at random."""
     require_count("seed", seed, least=0)
     order = np.random.default_rng(seed).permutation(len(data))
-    if by_time and data.time is not None:
-        order = order[np.argsort(data.time[order], kind="stable")]
+    if when is not None:
+        order = order[np.argsort(when[order], kind="stable")]
     # One sort of packed numbers is many times quicker than a stable argsort.
     packed = np.sort(data.user[order].astype(np.int64) << 32 | np.arange(len(data)))
     position = np.empty(len(data), np.int64)
@@ -50,12 +50,19 @@ def split(data: Interactions, how: str = "random", seed: int = 0) -> Split:
     held = np.minimum(_tenth(data), 1) if how == "leave-one-out" else _tenth(data)
     if not held.any():
         raise InputError("No user has three or more items, so no rows can be held out.")
-    position = _position_from_end(data, how != "random", seed)
+    position = _position_from_end(data, None if how == "random" else data.time, seed)
     test, train = position < held, position >= 2 * held
     return Split(data.select(train), data.select(~train & ~test), data.select(test))
 
 
 def carve_validation(data: Interactions, seed: int) -> tuple[Interactions, Interactions | None]:
-    """Training rows and a random tenth of each user's, or None if no user can spare one."""
-    valid = _position_from_end(data, False, seed) < _tenth(data)
+    """Training rows and a tenth of each user's, or None if no user can spare one.
+
+    A fitted model is asked about the future, so the tenth is the latest where that is known. Rows
+    drawn at random have neighbours in time among the training rows, and flatter a sharp model.
+    """
+    when = np.arange(len(data)) if data.in_sequence else None
+    if data.time is not None and not np.isnan(data.time).any():
+        when = data.time
+    valid = _position_from_end(data, when, seed) < _tenth(data)
     return (data.select(~valid), data.select(valid)) if valid.any() else (data, None)

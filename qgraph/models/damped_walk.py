@@ -11,7 +11,7 @@ are damping (g^2), power (p), popularity (b), lowpass (a), rank (k), normalisati
 good_turing (e).
 """
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import jax
@@ -25,7 +25,7 @@ from qgraph.graph.degrees import good_turing
 from qgraph.graph.singular import all_vectors, leading_vectors
 from qgraph.graph.spectrum import gram
 from qgraph.models.scorers import Filter, ItemWeights, Scorer
-from qgraph.models.task import Outcome, Task, choose
+from qgraph.models.task import Outcome, Search, Task, choose
 from recbase.dense import exact_product, ridge_inverse
 from recbase.errors import (
     InputError,
@@ -37,8 +37,9 @@ from recbase.errors import (
 from recbase.sparse import Sparse
 
 TUNED = ("damping", "popularity", "lowpass", "power")
-# The adjacency's own normalisation, 1/2, gives too much say to rare items and brief users.
-UNTUNED: dict[str, Any] = {"normalisation": 0.25, "good_turing": 0.5, "way": "auto"}
+UNTUNED: dict[str, Any] = {"good_turing": 0.5, "way": "auto"}
+OTHERS = ("rank", "normalisation", *UNTUNED)
+NORMALISATIONS = (0.25, 0.5)  # the adjacency's own, 1/2, often gives rare items too much say
 LEAST_DAMPING = 1e-5  # float32 cannot resolve s^2 much below this
 TOLERANCE = 5e-3  # of the Chebyshev series
 DENSE_NUMBERS = 2**27  # in V, and so in each of the few other dense matrices
@@ -85,57 +86,89 @@ def _check(damping: float, popularity: float, lowpass: float, power: int, rank: 
     require_between("damping", damping, LEAST_DAMPING, 1e6)
 
 
-def fit_walk(task: Task) -> Outcome:
-    given = UNTUNED | task.settings
-    fixed = {name: given.pop(name) for name in UNTUNED}
-    require_choice("way", fixed["way"], ("auto", "eigh", "chebyshev"))
-    for name in ("normalisation", "good_turing"):
-        require_between(name, fixed[name], 0, 1)
-    graph = unit_graph(task.train, fixed["normalisation"])
-    way = cheaper_way(graph) if fixed["way"] == "auto" else fixed["way"]
-    if way == "eigh" and graph.shape[1] * min(graph.shape) > 4 * DENSE_NUMBERS:
-        raise InputError("There are too many items for way='eigh'. Use way='auto'.")
-    degree = np.maximum(task.train.count_nonzero(axis=0), 1)
-    correction = good_turing(degree) ** fixed["good_turing"]
-    searching = task.valid is not None and not given.keys() >= set(TUNED)
-    spectrum, sparse = cache(lambda: all_vectors(graph)), cache(lambda: Sparse.of(graph))
+class Walks:
+    """The walks on one normalised graph, which share its decompositions."""
 
-    @cache
-    def leading(rank: int) -> jax.Array:
-        if way == "chebyshev":
-            return leading_vectors(sparse(), rank, jax.random.key(task.seed))
-        squares, vectors = spectrum()
+    def __init__(self, task: Task, normalisation: float, way: str, correction: float) -> None:
+        require_between("normalisation", normalisation, 0, 1)
+        self.task, self.normalisation = task, normalisation
+        self.graph = graph = unit_graph(task.train, normalisation)
+        self.way = cheaper_way(graph) if way == "auto" else way
+        if self.way == "eigh" and graph.shape[1] * min(graph.shape) > 4 * DENSE_NUMBERS:
+            raise InputError("There are too many items for way='eigh'. Use way='auto'.")
+        self.degree = np.maximum(task.train.count_nonzero(axis=0), 1)
+        self.correction = good_turing(self.degree) ** correction
+        self.leading = cache(self._leading)
+
+    @cached_property
+    def spectrum(self) -> tuple[np.ndarray, jax.Array]:
+        return all_vectors(self.graph)
+
+    @cached_property
+    def sparse(self) -> Sparse:
+        return Sparse.of(self.graph)
+
+    def _leading(self, rank: int) -> jax.Array:
+        if self.way == "chebyshev":
+            return leading_vectors(self.sparse, rank, jax.random.key(self.task.seed))
+        squares, vectors = self.spectrum
         return vectors[:, :rank] * (squares[:rank] > 1e-6)
 
-    def build(damping: float, popularity: float, lowpass: float, power: int, rank: int) -> Scorer:
+    def search(self) -> Search:
+        unit = max(mean_square(self.graph), 4 * LEAST_DAMPING)
+        dampings = [float(f"{unit * 2 ** (step / 2):.3g}") for step in range(-4, 17)]
+        ranks = [2**step for step in range(11) if 2**step <= max(min(self.graph.shape) // 2, 1)]
+        ladders: dict[str, list[Any]] = {
+            "normalisation": [self.normalisation],
+            "rank": ranks,
+            "lowpass": [0.0, 0.1, 0.2, 0.4, 0.8],
+            "damping": dampings,
+            "popularity": [-0.2, -0.1, 0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+            "power": [1, 2, 3, 4],
+        }
+        # Stronger normalisation takes more from popular items, so more is given back.
+        lowpass, popularity = (0.2, 0.1) if self.normalisation < 0.4 else (0.4, 0.3)
+        start = self.normalisation, min(ranks[-1], 128), lowpass, dampings[6], popularity, 2
+        return Search(ladders, dict(zip(ladders, start, strict=True)))
+
+    def scorer(
+        self, damping: float, popularity: float, lowpass: float, power: int, rank: int
+    ) -> Scorer:
         _check(damping, popularity, lowpass, power, rank)
-        entry, exit = degree ** -float(popularity), degree ** float(popularity) * correction
-        if way == "eigh" and not (searching or lowpass) and graph.shape[0] >= graph.shape[1]:
-            return ItemWeights(_by_cholesky(gram(graph), damping, power, entry, exit))
+        entry = self.degree ** -float(popularity)
+        exit, (users, items) = self.correction / entry, self.graph.shape
+        if self.way == "eigh" and self.task.valid is None and not lowpass and users >= items:
+            return ItemWeights(_by_cholesky(gram(self.graph), damping, power, entry, exit))
 
         def gain(squares: np.ndarray) -> np.ndarray:
             return (squares * (1 + damping) / (squares + damping)) ** power
 
-        first = leading(rank) if lowpass else jnp.zeros((len(degree), 1))
-        arrays: list[Any] = [entry, lowpass * _evening(first, entry, degree), exit, first]
-        if way == "eigh":
-            arrays += [spectrum()[1], gain(spectrum()[0]), []]
+        first = self.leading(rank) if lowpass else jnp.zeros((items, 1))
+        arrays: list[Any] = [entry, lowpass * _evening(first, entry, self.degree), exit, first]
+        if self.way == "eigh":
+            arrays += [self.spectrum[1], gain(self.spectrum[0]), []]
         else:
             arrays += [first[:, :0], [], coefficients(lambda x: gain((x + 1) / 2), TOLERANCE)]
         placed = [jnp.asarray(array, jnp.float32) for array in arrays]
-        return Filter._make([*placed, None if way == "eigh" else sparse()])
+        return Filter._make([*placed, None if self.way == "eigh" else self.sparse])
 
-    unit = max(mean_square(graph), 4 * LEAST_DAMPING)
-    dampings = [float(f"{unit * 2 ** (step / 2):.3g}") for step in range(-4, 17)]
-    ranks = [2**step for step in range(11) if 2**step <= max(min(graph.shape) // 2, 1)]
-    ladders: dict[str, list[Any]] = {
-        "rank": ranks,
-        "lowpass": [0.0, 0.1, 0.2, 0.4, 0.8],
-        "damping": dampings,
-        "popularity": [-0.2, -0.1, 0.0, 0.1, 0.2, 0.3, 0.4, 0.5],
-        "power": [1, 2, 3, 4],
-    }
-    start = {"lowpass": 0.2, "damping": dampings[6], "popularity": 0.1, "power": 2}
-    start["rank"] = min(ranks[-1], 128)
-    settings, trials = choose(task._replace(settings=given), ladders, start, build)
-    return Outcome(build(**settings), settings | fixed | {"way": way}, trials)
+
+def fit_walk(task: Task) -> Outcome:
+    given = UNTUNED | task.settings
+    correction, way = map(given.pop, UNTUNED)
+    require_between("good_turing", correction, 0, 1)
+    require_choice("way", way, ("auto", "eigh", "chebyshev"))
+    # A damping means something only on its own graph.
+    is_open = task.valid is not None and not given.keys() & {"normalisation", "damping"}
+    choices = NORMALISATIONS if is_open else [given.get("normalisation", NORMALISATIONS[0])]
+    graphs = [Walks(task, choice, way, correction) for choice in choices]
+
+    def of(normalisation: float) -> Walks:
+        return graphs[choices.index(normalisation)]
+
+    def build(normalisation: float, **settings: Any) -> Scorer:
+        return of(normalisation).scorer(**settings)
+
+    settings, trials = choose(task._replace(settings=given), [g.search() for g in graphs], build)
+    rest = {"good_turing": correction, "way": of(settings["normalisation"]).way}
+    return Outcome(build(**settings), settings | rest, trials)

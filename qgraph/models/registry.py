@@ -27,7 +27,7 @@ def _tuned(fit: Callable[[Task], Outcome], tuned: Sequence[str], *others: str) -
 
 
 MODELS = {
-    "walk": _tuned(damped_walk.fit_walk, damped_walk.TUNED, "rank", *damped_walk.UNTUNED),
+    "walk": _tuned(damped_walk.fit_walk, damped_walk.TUNED, *damped_walk.OTHERS),
     **{name: _trained(name) for name in trained.DEFAULTS},
     "ease": _tuned(baselines.fit_ease, ["penalty"]),
     "popular": _tuned(baselines.fit_popular, []),
