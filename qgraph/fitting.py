@@ -36,8 +36,9 @@ def fit(
 
     `model` is walk, bpr, ngcf, lightgcn, qgcn1, qgcn2, ease or popular; docs/qgraph.md lists
     their `settings`. Open settings and the number of epochs are chosen on the `valid` rows, which
-    never train. Without them, a tenth of the data is held out to choose on, and the model is then
-    fitted again on all of it. Training that was interrupted goes on from its `checkpoint` file.
+    never train. Without them, a tenth of the data, the latest if that is known, is held out to
+    choose on, and the model is then fitted again on all of it. Training that was interrupted goes
+    on from its `checkpoint` file.
     `devices`, such as `jax.devices()`, share the training and the ranking.
 
     >>> import qgraph

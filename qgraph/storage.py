@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from qgraph.graph.adjacency import unit_graph
+from qgraph.graph.adjacency import half_step, unit_graph
 from qgraph.models.scorers import Filter, ItemWeights, Popularity, Vectors
 from qgraph.models.task import Outcome
 from qgraph.recommender import Recommender
@@ -21,7 +21,7 @@ SCORERS: dict[str, tuple[Any, dict[str, str]]] = {  # the axes of each array
     "item_weights": (ItemWeights, {"weights": "items items"}),
     "filter": (
         Filter,
-        dict.fromkeys(("entry", "lowpass", "exit"), "items")
+        dict.fromkeys(("entry", "lowpass", "classical", "exit"), "items")
         | {"leading": "items rank", "vectors": "items width", "gains": "width", "series": "terms"},
     ),
     "popularity": (Popularity, {"counts": "items"}),
@@ -74,6 +74,7 @@ def _build(content: Any, arrays: Arrays) -> Recommender:
     if scorer is Filter:
         expect(len(arrays["series"]) != 1, "an unusable filter")
         parts.append(_graph(train, content["settings"]) if len(arrays["series"]) else None)
+        parts.append(Sparse.of(half_step(train)) if arrays["classical"].any() else None)
     trials, notes = pd.DataFrame(content["trials"]), tuple(map(str, content["notes"]))
     outcome = Outcome(scorer(*parts), dict(content["settings"]), trials, notes)
     titles = None if content["titles"] is None else pd.Series(content["titles"], items.ids, "str")

@@ -29,6 +29,11 @@ def unit_graph(interactions: csr_array, power: float) -> csr_array:
     return graph / svds(graph, 1, tol=1e-3, return_singular_vectors=False, rng=0)[0]
 
 
+def half_step(interactions: csr_array) -> csr_array:
+    """H = Du^-1/2 R, so that Di^-1 H'H is a classical walker's way from item to user to item."""
+    return csr_array(interactions.multiply(inverse_root(interactions.sum(axis=1))[:, None]))
+
+
 def adjacency(interactions: csr_array) -> csr_array:
     """A, with users before items."""
     normalised = normalise(interactions)

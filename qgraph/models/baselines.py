@@ -6,7 +6,7 @@ import pandas as pd
 
 from qgraph.graph.spectrum import gram
 from qgraph.models.scorers import ItemWeights, Popularity
-from qgraph.models.task import Outcome, Search, Task, choose
+from qgraph.models.task import Outcome, Task, choose
 from recbase.ease import MAX_ITEMS, PENALTIES, ease_weights
 from recbase.errors import InputError, require_positive
 
@@ -27,5 +27,5 @@ def fit_ease(task: Task) -> Outcome:
         require_positive("penalty", penalty)
         return ItemWeights(ease_weights(products, penalty))
 
-    settings, trials = choose(task, [Search({"penalty": PENALTIES}, {"penalty": 200.0})], build)
+    settings, trials = choose(task, {"penalty": PENALTIES}, {"penalty": 200.0}, build)
     return Outcome(build(**settings), settings, trials)

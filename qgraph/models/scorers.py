@@ -1,5 +1,6 @@
 """What fitting leaves behind: a pure function that scores every item for a block of people."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -44,31 +45,37 @@ class ItemWeights(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """A function of N'N, as V diag(gains) V' or as a series, plus a low-pass term."""
+    """A function of N'N, as V diag(gains) V' or as a series; a low-pass term; a classical step."""
 
     entry: jax.Array  # [items], the weight of a history's item in the function
-    lowpass: jax.Array  # [items], and in the low-pass term
+    lowpass: jax.Array  # [items], in the low-pass term
+    classical: jax.Array  # [items], and in the step
     exit: jax.Array  # [items], the weight of a score
     leading: jax.Array  # V_k [items, rank]
     vectors: jax.Array  # V [items, width], or empty if there is a series
     gains: jax.Array  # [width]
     series: jax.Array  # Chebyshev coefficients in 2 N'N - I, or empty
     graph: Sparse | None  # N, if there is a series
+    step: Sparse | None  # Du^-1/2 R, if the step has any weight
 
     def __call__(self, history: Csr) -> jax.Array:
-        low = exact_product(history.scaled(self.lowpass) @ self.leading, self.leading.T)
-        return (low + self._function(history.scaled(self.entry))) * self.exit
-
-    def _function(self, history: Csr) -> jax.Array:
+        scores = exact_product(history.scaled(self.lowpass) @ self.leading, self.leading.T)
+        entered = history.scaled(self.entry)
         if (graph := self.graph) is None:
-            return exact_product((history @ self.vectors) * self.gains, self.vectors.T)
+            scores += exact_product((entered @ self.vectors) * self.gains, self.vectors.T)
+        else:
+            series = partial(apply_series, self.series, lambda x: 2 * (graph.T @ (graph @ x)) - x)
+            scores += self._as_columns(series, entered)
+        if (step := self.step) is not None:
+            walkers = history.scaled(self.classical)
+            # The entry's weights undo the exit's share of popularity.
+            scores += self._as_columns(lambda x: step.T @ (step @ x), walkers) * self.entry
+        return scores * self.exit
 
-        def columns(table: jax.Array) -> jax.Array:
-            return apply_series(self.series, lambda x: 2 * (graph.T @ (graph @ x)) - x, table.T).T
-
+    def _as_columns(self, apply: Callable[[jax.Array], jax.Array], history: Csr) -> jax.Array:
         items = len(self.entry)
         tables = history.to_dense(items).reshape(-1, min(history.rows, COLUMNS), items)
-        return jax.lax.map(columns, tables).reshape(-1, items)
+        return jax.lax.map(lambda table: apply(table.T).T, tables).reshape(-1, items)
 
 
 class Popularity(NamedTuple):

@@ -56,35 +56,22 @@ class Outcome(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Search(NamedTuple):
-    ladders: Mapping[str, Sequence[Any]]
-    start: Mapping[str, Any]
-
-
 def choose(
-    task: Task, searches: Sequence[Search], build: Callable[..., Scorer]
+    task: Task,
+    ladders: Mapping[str, Sequence[Any]],
+    start: Mapping[str, Any],
+    build: Callable[..., Scorer],
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    """For a model with no training: the settings that do best on validation rows.
-
-    Of several searches, only the one with the best start is climbed.
-    """
-    starts = [{**search.start, **task.settings} for search in searches]
-    free = [name for name in searches[0].ladders if name not in task.settings]
+    """For a model with no training: the settings, from `start`, that do best on validation rows."""
+    free = {name: ladder for name, ladder in ladders.items() if name not in task.settings}
+    start = {**start, **task.settings}
     if task.valid is None or not free:
-        return starts[0], pd.DataFrame()
+        return start, pd.DataFrame()
     # Scoring one user can cost a pass over every row.
     validation = Validation.of(
         task.train, task.valid, int(np.clip(2e9 / task.train.nnz, 1024, 4096)), task.devices
     )
-    tried: dict[tuple, float] = {}
-
-    def score(candidate: dict[str, Any]) -> float:
-        if (key := tuple(candidate[name] for name in free)) not in tried:
-            # A longer list than the usual ten makes the comparison of close candidates less noisy.
-            tried[key] = validation.ndcg(build(**candidate), 20)
-        return tried[key]
-
-    start, search = max(zip(starts, searches, strict=True), key=lambda pair: score(pair[0]))
-    ladders = {name: search.ladders[name] for name in free}
-    best = climb(score, ladders, start, "ndcg@20", task.progress, rounds=2)[0]
-    return best, pd.DataFrame([(*k, value) for k, value in tried.items()], None, [*free, "ndcg@20"])
+    # A longer list than the usual ten makes the comparison of close candidates less noisy.
+    return climb(
+        lambda c: validation.ndcg(build(**c), 20), free, start, "ndcg@20", task.progress, rounds=2
+    )

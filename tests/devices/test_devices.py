@@ -89,7 +89,7 @@ def test_spectral_products_ask_for_full_precision():
     """A CPU always gives it, so only the compiled program shows whether it was asked for."""
     graph, square, row = normalise(qgraph.simulate().matrix), np.eye(200, dtype="f4"), np.ones(200)
     large = jax.ShapeDtypeStruct((2100, 2100), "f4")
-    filtered = scorers.Filter(row, row, row, square, square, row, row[:0], None)
+    filtered = scorers.Filter(*[row] * 4, square, square, row, row[:0], None, None)
     programs = [
         damped_walk._by_cholesky.trace(large, 0.1, 2, np.ones(2100)),
         singular.leading_vectors.trace(Sparse.of(graph), 8, jax.random.key(0)),

@@ -7,6 +7,7 @@ from scipy.sparse import coo_array
 
 import qgraph
 from qgraph import InputError
+from qgraph.data.splits import carve_validation
 
 pairs = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 30)), min_size=1, max_size=120)
 
@@ -108,3 +109,18 @@ def test_splits_part_the_distinct_pairs_user_by_user(pairs, how):
         assert list(map(len, times)) == [count - 2 * held, held, held]
         if held and how != "random":
             assert times[0].max() < times[1].min() <= times[1].max() < times[2].min()
+
+
+def test_validation_takes_the_latest_rows_only_where_the_order_is_known(read):
+    def held_out(data):
+        return {item for _, item in rows(carve_validation(data, 0)[1])}
+
+    def lines(items):
+        return read("".join(f"u{n} {items}\n" for n in range(30)) + "v 8\n")
+
+    assert held_out(lines("8 30 9 12 10")) == {"10"}
+    for items in ("8 9 10 12 30", "10 12 30 8 9", "30 12 10 9 8"):
+        assert len(held_out(lines(items))) == 5
+    frame = lines("8 30 9 12 10").to_frame()
+    assert len(held_out(qgraph.read_interactions(frame))) == 5
+    assert held_out(qgraph.read_interactions(frame.assign(time=-frame.index))) == {"8"}

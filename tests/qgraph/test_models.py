@@ -21,7 +21,7 @@ READER = "reader-001"
 @pytest.fixture(scope="module", params=[*MODELS, "walk by chebyshev"])
 def refit(request):
     name, _, way = request.param.partition(" by ")
-    options = {"way": way, "lowpass": 0.2, "rank": 8} if way else {}
+    options = {"way": way, "lowpass": 0.2, "rank": 8, "classical": 0.5} if way else {}
     options |= {"epochs": 12, "width": 16} if "epochs" in MODELS[name].settings else {}
     return partial(qgraph.fit, TRAIN, name, valid=VALID, **options)
 
@@ -113,8 +113,11 @@ def test_the_damped_walk_is_its_formula(way, lowpass, transposed):
     lengths = np.linalg.norm(v[:8], axis=0)
     evening = (lengths / degree**0.3) @ degree / degree.sum() / lengths
     expected = matrix / degree**0.3 @ v.T * gains @ v + lowpass * matrix * evening @ v[:8].T @ v[:8]
-    expected *= degree**0.3 * good_turing(degree.astype(int)) ** 0.5
-    model = qgraph.fit(data, damping=0.2, power=2, popularity=0.3, lowpass=lowpass, rank=8, way=way)
+    to_users, to_items = matrix.T / degree[:, None], matrix / matrix.sum(axis=1, keepdims=True)
+    expected = expected * degree**0.3 + 3 * lowpass * matrix @ to_users @ to_items
+    expected *= good_turing(degree.astype(int)) ** 0.5
+    extras = {"lowpass": lowpass, "rank": 8, "classical": 3 * lowpass}
+    model = qgraph.fit(data, damping=0.2, power=2, popularity=0.3, way=way, **extras)
     listed = model.recommend(k=999, exclude_seen=False)
     found = expected[data.users.rows(listed["user"]), data.items.rows(listed["item"])]
     np.testing.assert_allclose(listed["score"], found, atol=1e-2 if way == "chebyshev" else 1e-4)
