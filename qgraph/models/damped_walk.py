@@ -50,11 +50,11 @@ def mean_square(graph: csr_array) -> float:
     return float(np.square(graph.data).sum()) / min(graph.shape)
 
 
-def cheaper_way(graph: csr_array) -> str:
-    """By the operations that each way needs to fit and then to score every user."""
+def cheaper_way(graph: csr_array, searching: bool) -> str:
+    """By the operations that each way needs to fit, to search, and to score every user."""
     (users, items), short = graph.shape, min(graph.shape)
-    terms = 3 / np.sqrt(4 * mean_square(graph))
-    dense, series = 20 * short**3 + 2 * users * items * short, 40 * users * graph.nnz * terms
+    terms, scored = 3 / np.sqrt(4 * mean_square(graph)), users + searching * 20 * min(users, 4096)
+    dense, series = 20 * short**3 + 2 * scored * items * short, 40 * scored * graph.nnz * terms
     fits = items * short <= DENSE_NUMBERS
     return "eigh" if fits and dense < max(series, 2e11) else "chebyshev"
 
@@ -96,13 +96,13 @@ def fit_walk(task: Task) -> Outcome:
     for name in ("normalisation", "good_turing"):
         require_between(name, fixed[name], 0, 1)
     graph = unit_graph(task.train, fixed["normalisation"])
-    way = cheaper_way(graph) if fixed["way"] == "auto" else fixed["way"]
+    searching = task.valid is not None and not given.keys() >= set(TUNED)
+    way = cheaper_way(graph, searching) if fixed["way"] == "auto" else fixed["way"]
     if way == "eigh" and graph.shape[1] * min(graph.shape) > 4 * DENSE_NUMBERS:
         raise InputError("There are too many items for way='eigh'. Use way='auto'.")
     users, items = graph.shape
     degree = np.maximum(task.train.count_nonzero(axis=0), 1)
     correction = good_turing(degree) ** fixed["good_turing"]
-    searching = task.valid is not None and not given.keys() >= set(TUNED)
     spectrum, sparse = cache(lambda: all_vectors(graph)), cache(lambda: Sparse.of(graph))
     step = cache(lambda: Sparse.of(half_step(task.train)))
 
