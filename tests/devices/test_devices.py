@@ -91,7 +91,7 @@ def test_spectral_products_ask_for_full_precision():
     large = jax.ShapeDtypeStruct((2100, 2100), "f4")
     filtered = scorers.Filter(*[row] * 4, square, square, row, row[:0], None, None)
     programs = [
-        damped_walk._by_cholesky.trace(large, 0.1, 2, np.ones(2100)),
+        damped_walk._by_cholesky.trace(large, 0.1, 2, np.ones(2100), np.ones(2100)),
         singular.leading_vectors.trace(Sparse.of(graph), 8, jax.random.key(0)),
         spectrum._block.trace(square, square, row, square, row),
         mixing._add_entrywise.trace(square, square, square, row),
