@@ -69,7 +69,7 @@ def read_interactions(
     >>> frame = pd.DataFrame({"User ID": ["a", "a", "b"], "movieId": [1, 1, 2]})
     >>> read_interactions(frame)
     2 interactions, 2 users, 2 items
-    DataFrame: kept 2 of 3 rows
+      DataFrame: kept 2 of 3 rows
       dropped 1: repeat of an earlier user and item
       user is column 'User ID', item is column 'movieId'
     """
