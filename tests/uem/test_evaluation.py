@@ -5,6 +5,7 @@ import pytest
 import uem
 from uem.evaluation.baselines import STARTS, Baseline, Counts
 from uem.evaluation.questions import NEW_PLACE, pose
+from uem.selection import held_out_score
 
 POSTS = uem.simulate(1500, groups=3, users=300, places=20, words=25)
 STATED = {"model": "st", "concentration": 0.1, "burst": 0, "restarts": 3}
@@ -61,7 +62,11 @@ def test_the_default_chooses_on_held_out_visits_and_says_so():
     fit = uem.fit(train)
     assert len(fit.posts) == len(train)
     assert "chosen on held-out visits" in repr(fit)
-    assert fit.log_likelihood(test) > uem.fit(train, preset="paper").log_likelihood(test)
+    # Given the user, as every recommendation is: the search does not score p(user).
+    ours, paper = (
+        held_out_score(each.mixture, train, test) for each in (fit, uem.fit(train, preset="paper"))
+    )
+    assert ours > paper
 
 
 def test_stated_settings_are_kept_and_the_paper_s_preset_is_the_paper_s():
