@@ -71,7 +71,7 @@ def _by_cholesky(
 
 
 def _evening(leading: jax.Array, entry: np.ndarray, degree: np.ndarray) -> np.ndarray:
-    """W: a niche item then points the way as firmly as a hit. Over all rows, it equals `entry`."""
+    """W: a niche item then points the way as firmly as a hit. The mean length is as by `entry`."""
     lengths = np.linalg.norm(leading, axis=1)
     mean = np.average(lengths * entry, weights=degree)
     # A very short row belongs to an item that V_k misses, and its direction is noise.
