@@ -14,6 +14,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from recbase.errors import InputError
+from recbase.padding import stack_padded
 from recbase.vocabulary import as_list
 
 AXIS = "devices"
@@ -48,6 +49,10 @@ class Devices:
 
     def split(self, own: Any) -> Any:
         return self._place(own, SPLIT)
+
+    def one_each(self, parts: Sequence[Any]) -> Any:
+        """A part for each device. Their arrays are lengthened with zeros to match."""
+        return self.split(jax.tree.map(lambda *each: np.concatenate(stack_padded(each)), *parts))
 
     def copy(self, shared: Any) -> Any:
         return self._place(shared, COPIED)

@@ -12,6 +12,11 @@ def padded_size(size: int, least: int = 1) -> int:
     return max(least, 1 << int(max(size - 1, 0)).bit_length())
 
 
+def roomy_size(size: int) -> int:
+    """Small sizes are rounded up, so that one small input after another needs no compiling."""
+    return padded_size(size, least=128) if size <= 1024 else int(size)
+
+
 def pad(values: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
     """`values` lengthened to `size` along its first axis."""
     if len(values) == size:

@@ -78,10 +78,7 @@ class Propagation:
             return table
         if isinstance(operator, LayerMean):
             return operator.matrix @ table
-        total = table
-        for _ in range(self.layers):
-            total = table + operator @ total
-        return total / (self.layers + 1)
+        return operator.power_sum(table, self.layers) / (self.layers + 1)
 
 
 @jax.tree_util.register_dataclass

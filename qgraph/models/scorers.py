@@ -104,7 +104,7 @@ def scores(
         return _scores(devices.split(pad(users, each * devices.count)), scorer, devices)
     parts = [history[at * each : (at + 1) * each] for at in range(devices.count)]
     entries = padded_size(max(part.nnz for part in parts), least=max(4096, 256 * each))
-    return _scores(Csr.split([Csr.of(p, each, entries) for p in parts], devices), scorer, devices)
+    return _scores(devices.one_each([Csr.of(p, each, entries) for p in parts]), scorer, devices)
 
 
 def rank(

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recbase.devices import ONE_DEVICE, Devices
-from recbase.padding import pad, padded_size
+from recbase.padding import pad, roomy_size, stack_padded
 from recbase.sparse import Sparse
 from uem.data.posts import Posts
 from uem.model.layout import Layout
@@ -51,12 +51,12 @@ class Blocks:
         first_stays = stay[np.searchsorted(work, work[-1] * np.arange(count) // count)]
         ends = np.append(np.searchsorted(stay, first_stays), len(posts))
         bounds = ends, np.append(first_stays, stay[-1] + 1), tokens[ends]
-        sizes = [_roomy(np.diff(each).max()) for each in bounds]
+        sizes = [roomy_size(np.diff(each).max()) for each in bounds]
         made = [
             _block(posts, layout, order[a:b], stay[a:b] - first, *sizes)
             for first, (a, b) in zip(first_stays, pairwise(ends), strict=True)
         ]
-        return cls(devices.split(jax.tree.map(lambda *parts: np.stack(parts), *made)), devices)
+        return cls(devices.split(jax.tree.map(lambda *parts: stack_padded(parts), *made)), devices)
 
     def in_post_order(self, values: jax.Array) -> np.ndarray:
         """[blocks, posts in a block, ...] as [posts, ...]."""
@@ -73,11 +73,6 @@ def _block_work(whole: int, layout: Layout, devices: Devices) -> int:
     """
     most = max(2**23 if devices.are_cpus else 2**26, 16 * layout.size)
     return min(most, max(whole // 2 + 1, 2**18)) if devices.are_cpus else most
-
-
-def _roomy(size: int) -> int:
-    """Small sizes are rounded up, so that each new visitor's history needs no compiling."""
-    return padded_size(size, least=128) if size <= 1024 else int(size)
 
 
 def _stays(posts: Posts) -> tuple[np.ndarray, np.ndarray]:
