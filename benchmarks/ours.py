@@ -96,16 +96,14 @@ def sweep(posts, method):
     problem = Problem.of(posts, "st", 10, 1.0, 0)
     counts = jax.device_put(cavi.starting_counts(problem, Effort(1, 1, 0), 0, tries=1))
     jax.clear_caches()  # so that the first call compiles
-    fixed = problem.blocks, problem.rows, problem.layout.shapes
+    fixed, count = (problem.blocks, problem.rows, problem.layout.shapes), cavi.SWEEPS_A_CALL
+    start = cavi.State(counts, np.int32(0), np.zeros(count, np.float32))
     state = gibbs.State(jax.random.key(0), counts, counts)
-    step = {
-        "cavi": lambda: cavi.sweep(counts, *fixed, 0.0),
-        "gibbs": lambda: gibbs.sweep(state, *fixed),
+    work = {
+        "cavi": lambda: cavi.sweeps(start, *fixed, 0, count, -np.inf),
+        "gibbs": lambda: gibbs.sweeps(state, *fixed, count),
     }
-    return timed(
-        lambda: [jax.block_until_ready(step[method]()) for _ in range(TIMED_STEPS)],
-        scale=1 / TIMED_STEPS,
-    )
+    return timed(lambda: jax.block_until_ready(work[method]()), scale=1 / count)
 
 
 def read_file(_, kind, rows, bare):

@@ -87,13 +87,13 @@ def test_the_elbo_never_falls(posts):
 
 
 def test_the_same_seed_gives_the_same_fit_without_recompiling(posts, fit):
-    compiled = cavi.sweep._cache_size()
+    compiled = cavi.sweeps._cache_size()
     same, other = (
         uem.fit(posts, "st", 3, seed=s, concentration=0.3, burst=0, restarts=3) for s in (0, 1)
     )
     np.testing.assert_array_equal(same.result.counts, fit.result.counts)
     assert not np.array_equal(other.result.counts, fit.result.counts)
-    assert cavi.sweep._cache_size() == compiled
+    assert cavi.sweeps._cache_size() == compiled > 0
 
 
 def test_a_weight_of_two_is_the_post_twice(posts):

@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from uem.inference.problem import Effort, Problem
 from uem.inference.result import Result, Start
@@ -15,21 +18,51 @@ from uem.model.layout import Rows, Shapes
 from uem.model.likelihood import count_uses
 
 ANNEALING_SWEEPS = 10
+SWEEPS_A_CALL = 16  # a call waits for the host, and on a CPU for fresh pages of working memory
 
 
-def annealed_logs(counts: jax.Array, rows: Rows, shapes: Shapes, heat: float) -> jax.Array:
+def annealed_logs(counts: jax.Array, rows: Rows, shapes: Shapes, heat: ArrayLike) -> jax.Array:
     """E[log p] at heat 0. Towards heat 1 the tables are flatter, so posts still change groups."""
-    return (1 - 0.7 * heat) * dirichlet.mean_log(counts + heat, rows, shapes.rows)
+    return dirichlet.mean_log(counts + heat, rows, shapes.rows) * (1 - 0.7 * heat)
 
 
 @partial(jax.jit, static_argnames="shapes")
 def sweep(
-    counts: jax.Array, blocks: Blocks, rows: Rows, shapes: Shapes, heat: float
+    counts: jax.Array, blocks: Blocks, rows: Rows, shapes: Shapes, heat: ArrayLike
 ) -> tuple[jax.Array, jax.Array]:
     """The next counts and, at heat 0, the ELBO of the given ones."""
     logs = annealed_logs(counts, rows, shapes, heat)
     bound, updated, _ = count_uses(logs, blocks, shapes)
     return updated, bound - dirichlet.divergence(counts, logs, rows, shapes.rows)
+
+
+class State(NamedTuple):
+    counts: jax.Array  # [cells]
+    done: jax.Array  # sweeps since annealing ended, and so negative until then
+    elbos: jax.Array  # [SWEEPS_A_CALL], those of the latest sweeps
+
+    def converged(self, tolerance: float) -> jax.Array:
+        return (self.done > 3) & (self.elbos[-1] - self.elbos[-4] < 3 * tolerance)
+
+
+@partial(jax.jit, static_argnames="shapes")
+def sweeps(
+    state: State,
+    blocks: Blocks,
+    rows: Rows,
+    shapes: Shapes,
+    warmup: int,
+    until: int,
+    tolerance: float,
+) -> State:
+    """Sweeps until so many are done, or the ELBO stops rising."""
+
+    def step(state: State) -> State:
+        heat = jnp.maximum(-state.done, 0).astype(jnp.float32) / jnp.maximum(warmup, 1)
+        counts, elbo = sweep(state.counts, blocks, rows, shapes, heat)
+        return State(counts, state.done + 1, jnp.append(state.elbos[1:], elbo))
+
+    return jax.lax.while_loop(lambda s: (s.done < until) & ~s.converged(tolerance), step, state)
 
 
 def ascend(problem: Problem, effort: Effort, run: int) -> Start:
@@ -38,17 +71,20 @@ def ascend(problem: Problem, effort: Effort, run: int) -> Start:
     Only every other start anneals. Those reach higher ELBOs; the rest keep more groups alive and
     differ more, which makes their average predict better.
     """
-    step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
-    counts = initial_counts(problem, effort, run)
-    for heat in np.linspace(1, 0, effort.warmup * (run % 2 == 0), endpoint=False).tolist():
-        counts, _ = step(counts, heat=heat)
+    warmup = effort.warmup * (run % 2 == 0)
+    fixed = problem.blocks, problem.rows, problem.layout.shapes, warmup
+    blank = np.int32(-warmup), np.zeros(SWEEPS_A_CALL, np.float32)
+    state = State(initial_counts(problem, effort, run), *problem.devices.copy(blank))
     trace: list[float] = []
-    converged = False
-    while len(trace) < effort.steps and not converged:
-        counts, elbo = step(counts, heat=0.0)
-        trace.append(float(elbo) / problem.total_weight)
-        converged = len(trace) > 3 and trace[-1] - trace[-4] < 3 * effort.tolerance
-    return Start(np.asarray(counts), trace, converged)
+    tolerance = effort.tolerance * problem.total_weight
+    done, converged = -warmup, False
+    while done < effort.steps and not converged:
+        state = sweeps(state, *fixed, min(done + SWEEPS_A_CALL, effort.steps), tolerance)
+        now = State(state.counts, *jax.device_get(state[1:]))
+        done, converged = int(now.done), bool(now.converged(tolerance))
+        fresh = now.elbos[SWEEPS_A_CALL - (done - len(trace)) :]
+        trace += [float(elbo) / problem.total_weight for elbo in fresh]
+    return Start(np.asarray(state.counts), trace, converged)
 
 
 def starting_counts(problem: Problem, effort: Effort, run: int, tries: int = 3) -> np.ndarray:

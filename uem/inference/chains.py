@@ -28,10 +28,9 @@ def run_chains(
     problem: Problem,
     effort: Effort,
     start: Callable[[int], State],
-    step: Callable[[State], State],
-    record: Callable[[list[State]], Draw],
+    advance: Callable[[State, int], tuple[State, Draw]],
 ) -> Result:
-    """`record` makes a draw of the states since the last one kept."""
+    """`advance` takes so many steps, and makes one draw of them."""
     layout = problem.layout
     most = max(KEPT_NUMBERS // (effort.runs * layout.size), FEWEST_DRAWS)
     thin = -(-effort.steps // most)
@@ -39,16 +38,17 @@ def run_chains(
     trace, others = np.empty(log_draws.shape[:2]), []
     with progress_bar(name, effort.runs * (effort.warmup + effort.steps), effort.progress) as bar:
 
-        def advance(state: State) -> State:
-            bar.update()
-            return jax.block_until_ready(step(state))
+        def steps(state: State, count: int) -> tuple[State, Draw]:
+            moved = jax.block_until_ready(advance(state, count))
+            bar.update(count)
+            return moved
 
         for chain in range(effort.runs):
             state = start(chain)
-            for _ in range(effort.warmup):
-                state = advance(state)
+            for done in range(0, effort.warmup, thin):
+                state, _ = steps(state, min(thin, effort.warmup - done))
             for kept in range(log_draws.shape[1]):
-                draw = record([state := advance(state) for _ in range(thin)])
+                state, draw = steps(state, thin)
                 log_draws[chain, kept] = draw.log_cells
                 total = total_log_likelihood(log_draws[chain, kept], problem.blocks, layout.shapes)
                 trace[chain, kept] = float(total) / problem.total_weight

@@ -34,7 +34,6 @@ class State(NamedTuple):
     own: jax.Array  # [blocks, stays, groups], each stay's part of them
 
 
-@partial(jax.jit, static_argnames="shapes")
 def sweep(
     state: State, blocks: Blocks, rows: Rows, shapes: Shapes, powers: jax.Array
 ) -> tuple[State, jax.Array]:
@@ -51,6 +50,17 @@ def sweep(
     return State(uses.cells, uses.stays), uses.total
 
 
+@partial(jax.jit, static_argnames="shapes")
+def sweeps(
+    state: State, blocks: Blocks, rows: Rows, shapes: Shapes, powers: jax.Array, count: int
+) -> tuple[State, jax.Array]:
+    """`count` sweeps in one call."""
+    start = state, jnp.zeros((), state.counts.dtype)
+    return jax.lax.fori_loop(
+        0, count, lambda _, last: sweep(last[0], blocks, rows, shapes, powers), start
+    )
+
+
 def _powers(problem: Problem, word_power: float) -> jax.Array:
     powers = np.ones(problem.layout.size, np.float32)
     for name, table in problem.layout.shapes.split(powers).items():
@@ -60,16 +70,16 @@ def _powers(problem: Problem, word_power: float) -> jax.Array:
 
 def settle(problem: Problem, effort: Effort, run: int) -> Start:
     """One start. Its trace is of untempered scores, so that all starts can be compared."""
-    step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
+    step = partial(sweeps, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
     plain, powers = _powers(problem, 1), _powers(problem, WORD_POWERS[run % 2])
     own = np.zeros((*problem.blocks.stack.user.shape, problem.spec.groups), np.float32)
     state = State(initial_counts(problem, effort, run), problem.devices.split(own))
     trace: list[float] = []
     converged = False
     while len(trace) * SWEEPS_A_CHECK < effort.steps and not converged:
-        for _ in range(min(SWEEPS_A_CHECK, effort.steps - len(trace) * SWEEPS_A_CHECK)):
-            state, _ = step(state, powers=powers)
-        trace.append(float(step(state, powers=plain)[1]) / problem.total_weight)
+        count = min(SWEEPS_A_CHECK, effort.steps - len(trace) * SWEEPS_A_CHECK)
+        state, _ = step(state, powers=powers, count=count)
+        trace.append(float(step(state, powers=plain, count=1)[1]) / problem.total_weight)
         converged = (
             len(trace) > 2 and abs(trace[-1] - trace[-2]) < SWEEPS_A_CHECK * effort.tolerance
         )

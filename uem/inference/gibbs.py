@@ -22,11 +22,15 @@ class State(NamedTuple):
     log_cells: jax.Array  # the tables from which those were drawn
 
 
-@partial(jax.jit, static_argnames="shapes")
 def sweep(state: State, blocks: Blocks, rows: Rows, shapes: Shapes) -> State:
     key, table_key, post_key = jax.random.split(state.key, 3)
     log_cells = dirichlet.log_draw(table_key, state.counts, rows, shapes.rows)
     return State(key, count_uses(log_cells, blocks, shapes, post_key).cells, log_cells)
+
+
+@partial(jax.jit, static_argnames="shapes")
+def sweeps(state: State, blocks: Blocks, rows: Rows, shapes: Shapes, count: int) -> State:
+    return jax.lax.fori_loop(0, count, lambda _, last: sweep(last, blocks, rows, shapes), state)
 
 
 def require_unweighted(problem: Problem) -> None:
@@ -42,7 +46,8 @@ def infer(problem: Problem, effort: Effort) -> Result:
         counts = problem.devices.copy(starting_counts(problem, effort, chain))
         return State(effort.key(chain), counts, counts)
 
-    step = partial(sweep, blocks=problem.blocks, rows=problem.rows, shapes=problem.layout.shapes)
-    return run_chains(
-        "gibbs", problem, effort, start, step, lambda s: Draw(s[-1].log_cells, {}, {})
-    )
+    def advance(state: State, count: int) -> tuple[State, Draw]:
+        state = sweeps(state, problem.blocks, problem.rows, problem.layout.shapes, count)
+        return state, Draw(state.log_cells, {}, {})
+
+    return run_chains("gibbs", problem, effort, start, advance)

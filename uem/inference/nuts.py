@@ -84,16 +84,16 @@ def infer(problem: Problem, effort: Effort, program: Program | None) -> Result:
             z = model.param_info.z | unconstrained(starts[chain], model.model_trace)
             return kernel.init(effort.key(chain), effort.warmup, z, (), {})
 
-        def record(states: list[Any]) -> Draw:
-            last = states[-1]
+        def advance(last: Any, count: int) -> tuple[Any, Draw]:
+            diverging = [(last := sample(last)).diverging for _ in range(count)]
             statistics = {
-                "diverging": np.any([state.diverging for state in states]),
+                "diverging": np.any(diverging),
                 "energy": last.energy,
                 "lp": jnp.negative(last.potential_energy),
                 "n_steps": last.num_steps,
                 "acceptance_rate": last.accept_prob,
                 "step_size": last.adapt_state.step_size,
             }
-            return convert(last.z)._replace(statistics=statistics)
+            return last, convert(last.z)._replace(statistics=statistics)
 
-        return run_chains("nuts", problem, effort, start, sample, record)
+        return run_chains("nuts", problem, effort, start, advance)

@@ -3,6 +3,8 @@
 Each function takes `counts` [cells]; the distribution's concentration is the prior plus those.
 """
 
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
 
@@ -34,28 +36,37 @@ def divergence(counts: jax.Array, logs: jax.Array, rows: Rows, count: int) -> ja
     return (by_row + _row_sums(by_cell, rows, count)).sum()
 
 
-def log_gamma_draw(key: jax.Array, shape: jax.Array) -> jax.Array:
-    """Logs of Gamma(shape) draws, by Marsaglia and Tsang (2000), on the whole vector at once.
-
-    `jax.random.loggamma` loops over the entries one by one on a CPU.
-    """
-    boost_key, key = jax.random.split(key)
+def _attempt(key: jax.Array, shape: jax.Array) -> jax.Array:
+    """One try at logs of Gamma(shape) draws, by Marsaglia and Tsang (2000); NaN if rejected."""
+    normal_key, exponential_key = jax.random.split(key)
     d = shape + 2 / 3  # drawing Gamma(shape + 1) first serves small shapes too
+    x = jax.random.normal(normal_key, d.shape, d.dtype)
+    log_v = 3 * jnp.log1p(x / jnp.sqrt(9 * d))  # NaN, and so rejected, where v <= 0
+    bound = jnp.minimum(x**2 / 2 + d * (log_v - jnp.expm1(log_v)), 0)
+    # An exponential has no memory: what it has to spare is the fresh one that takes away the 1.
+    spare = jax.random.exponential(exponential_key, d.shape, d.dtype) + bound
+    return jnp.where(spare >= 0, jnp.log(d) + log_v - spare / shape, jnp.nan)
 
-    def attempt(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        key, logs = state
-        key, normal_key, uniform_key = jax.random.split(key, 3)
-        x = jax.random.normal(normal_key, d.shape, d.dtype)
-        log_v = 3 * jnp.log1p(x / jnp.sqrt(9 * d))  # NaN, and so rejected, where v <= 0
-        bound = x**2 / 2 + d * (log_v - jnp.expm1(log_v))
-        accepted = -jax.random.exponential(uniform_key, d.shape, d.dtype) < bound
-        return key, jnp.where(jnp.isnan(logs) & accepted, log_v, logs)
 
-    def unfinished(state: tuple[jax.Array, jax.Array]) -> jax.Array:
-        return (jnp.isnan(state[1]) & jnp.isfinite(d)).any()
+def log_gamma_draw(key: jax.Array, shape: jax.Array) -> jax.Array:
+    """Logs of Gamma(shape) draws. `jax.random.loggamma` takes the entries one by one on a CPU."""
 
-    log_v = jax.lax.while_loop(unfinished, attempt, (key, jnp.full_like(d, jnp.nan)))[1]
-    return jnp.log(d) + log_v - jax.random.exponential(boost_key, d.shape, d.dtype) / shape
+    def rejected(logs: jax.Array) -> jax.Array:
+        return jnp.isnan(logs) & (shape > 0) & jnp.isfinite(shape)
+
+    def retry(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        # Under 5% are rejected, so four more tries at those nearly always finish the job.
+        (key, now), logs = jax.random.split(state[0]), state[1]
+        (at,) = jnp.nonzero(rejected(logs), size=len(shape) // 20 + 1, fill_value=len(shape))
+        return key, logs.at[at].set(reduce(_first, _attempt(now, jnp.tile(shape[at], (4, 1)))))
+
+    key, now = jax.random.split(key)
+    start = key, _attempt(now, shape)
+    return jax.lax.while_loop(lambda state: rejected(state[1]).any(), retry, start)[1]
+
+
+def _first(draws: jax.Array, later: jax.Array) -> jax.Array:
+    return jnp.where(jnp.isnan(draws), later, draws)
 
 
 def log_draw(key: jax.Array, counts: jax.Array, rows: Rows, count: int) -> jax.Array:

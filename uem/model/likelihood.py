@@ -60,22 +60,24 @@ def _log_switch(tables: dict, block: Block, sources: tuple[str, ...]) -> jax.Arr
     return jnp.insert(rest + other, sources.index("time"), time, axis=0)
 
 
-def _any(terms: jax.Array, key: jax.Array | None) -> jax.Array:
-    """logsumexp over axis 0. With a `key`, its gradient goes to one term, drawn by its share."""
+def _any(terms: jax.Array, key: jax.Array | None, at: Any = slice(None)) -> jax.Array:
+    """logsumexp over axis 0, of the columns `at`.
+
+    With a `key`, each one's gradient goes to one term, drawn by its share.
+    """
     fixed = jax.lax.stop_gradient(terms)
     few = len(terms) <= 3  # a reduction over so short an axis is slower than its terms one by one
     top = reduce(jnp.maximum, fixed) if few else fixed.max(axis=0)
     shares = jnp.exp(fixed - top)
     total = reduce(jnp.add, shares) if few else shares.sum(axis=0)
+    value = top + jnp.log(total)
     if key is None:
-        uses = shares / total
-    else:
-        running = jnp.cumsum(shares, axis=0)
-        level = jax.random.uniform(key, top.shape) * running[-1]
-        uses = jax.nn.one_hot(
-            (running[:-1] <= level).sum(axis=0), len(terms), axis=0, dtype=terms.dtype
-        )
-    return _with_gradient(top + jnp.log(total), terms, uses)
+        return _with_gradient(value, terms, shares / total)[at]
+    running = jnp.cumsum(shares, axis=0)[:, at]
+    level = jax.random.uniform(key, running[-1].shape) * running[-1]
+    drawn = (running[:-1] <= level).sum(axis=0)
+    uses = jax.nn.one_hot(drawn, len(terms), axis=0, dtype=terms.dtype)
+    return _with_gradient(value[at], terms[:, at], uses)
 
 
 @jax.custom_jvp
@@ -96,7 +98,7 @@ def log_likelihood(
     by_group = group + _any(group_words.T, group_key)
     if not shapes.sources:
         return by_group
-    rest = _any(stay.T, None)[block.stay] if key is None else _any(stay[block.stay].T, group_key)
+    rest = _any(stay.T, group_key, block.stay)
     return _any(jnp.stack([*(source + rest for source in sources), by_group]), switch_key)
 
 
