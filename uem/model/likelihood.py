@@ -60,10 +60,10 @@ def _log_switch(tables: dict, block: Block, sources: tuple[str, ...]) -> jax.Arr
     return jnp.insert(rest + other, sources.index("time"), time, axis=0)
 
 
-def _any(terms: jax.Array, key: jax.Array | None, at: Any = slice(None)) -> jax.Array:
+def _any(terms: jax.Array, level: jax.Array | None, at: Any = slice(None)) -> jax.Array:
     """logsumexp over axis 0, of the columns `at`.
 
-    With a `key`, each one's gradient goes to one term, drawn by its share.
+    With a uniform `level` for each, its gradient goes to one term, drawn by its share.
     """
     fixed = jax.lax.stop_gradient(terms)
     few = len(terms) <= 3  # a reduction over so short an axis is slower than its terms one by one
@@ -71,11 +71,10 @@ def _any(terms: jax.Array, key: jax.Array | None, at: Any = slice(None)) -> jax.
     shares = jnp.exp(fixed - top)
     total = reduce(jnp.add, shares) if few else shares.sum(axis=0)
     value = top + jnp.log(total)
-    if key is None:
+    if level is None:
         return _with_gradient(value, terms, shares / total)[at]
     running = jnp.cumsum(shares, axis=0)[:, at]
-    level = jax.random.uniform(key, running[-1].shape) * running[-1]
-    drawn = (running[:-1] <= level).sum(axis=0)
+    drawn = (running[:-1] <= level * running[-1]).sum(axis=0)
     uses = jax.nn.one_hot(drawn, len(terms), axis=0, dtype=terms.dtype)
     return _with_gradient(value[at], terms[:, at], uses)
 
@@ -93,13 +92,13 @@ def log_likelihood(
 ) -> jax.Array:
     """log p(post) [posts] for one block. A `key` changes only the gradient, to sampled counts."""
     stay, group_words, sources, group = _terms(log_cells, block, shapes, bias)
-    # Only one of a post's two draws of its group will count, so they can share a key.
-    switch_key, group_key = (None, None) if key is None else jax.random.split(key)
-    by_group = group + _any(group_words.T, group_key)
+    # Only one of a post's two draws of its group will count, so they can share a level.
+    switch, level = (None, None) if key is None else jax.random.uniform(key, (2, len(group)))
+    by_group = group + _any(group_words.T, level)
     if not shapes.sources:
         return by_group
-    rest = _any(stay.T, group_key, block.stay)
-    return _any(jnp.stack([*(source + rest for source in sources), by_group]), switch_key)
+    rest = _any(stay.T, level, block.stay)
+    return _any(jnp.stack([*(source + rest for source in sources), by_group]), switch)
 
 
 def group_terms(log_cells: jax.Array, block: Block, shapes: Shapes) -> jax.Array:
