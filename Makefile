@@ -28,8 +28,8 @@ bench: $(VENV)/.installed $(PEERS)/.installed-peers
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python $(ONLY)
 	$(if $(ONLY),,for part in calls scale memory; do $(BIN)/python -m benchmarks.$$part || exit; done)
 
-bench-gpu: $(VENV)/.installed-gpu
-	$(BIN)/python -m benchmarks.accelerator
+bench-gpu: $(VENV)/.installed-gpu $(PEERS)/.installed-peers
+	$(BIN)/python -m benchmarks.accelerator --peers $(PEERS)/bin/python
 
 notebooks: $(VENV)/.installed-dev
 	$(BIN)/python notebooks/run.py

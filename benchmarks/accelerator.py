@@ -1,40 +1,68 @@
-"""A GPU beside the CPU of the same machine, on simulated data: `make bench-gpu`."""
+"""A GPU beside the CPU of the same machine, and beside a peer, on simulated data."""
 
+import argparse
 import sys
+import tempfile
+from pathlib import Path
 
 import jax
+import numpy as np
 
 import qgraph
 import uem
 from benchmarks import ours, synthetic
 from benchmarks.store import show
-from benchmarks.timing import in_fresh_process
+from benchmarks.timing import in_fresh_process, run_task
 
-SETUPS = {
-    "CPU": {"jax_platforms": "cpu"},
-    "GPU": {},
-    "GPU, cuSPARSE": {"jax_bcoo_cusparse_lowering": True},
-}
 TASKS = {
-    "LightGCN epoch": (ours.epoch, {"model": "lightgcn", "batch_size": 32_768}),
+    **{
+        f"LightGCN epoch, batch {size:,}": (ours.epoch, {"model": "lightgcn", "batch_size": size})
+        for size in (2048, 32_768)
+    },
     "NGCF epoch": (ours.epoch, {"model": "ngcf", "batch_size": 32_768}),
     "exact A_Q": (ours.exact_walk, {}),
     "walk: fit and top 10": (ours.walk_fit_and_recommend, {}),
     "top 10 from vectors": (ours.recommend_from_vectors, {}),
-    **{f"{method} sweep": (ours.sweep, {"method": method}) for method in ("cavi", "gibbs")},
+    "cavi sweep": (ours.sweep, {"method": "cavi"}),
+    "Gibbs sweep": (ours.sweep, {"method": "gibbs"}),
 }
 
 
-def measure(setup, task, options, rows):
-    for name, value in setup.items():
-        jax.config.update(name, value)
-    if task is ours.sweep:
-        data = uem.read_posts(synthetic.posts(rows, vocabulary=2000))
-    else:
-        data = qgraph.read_interactions(synthetic.interactions(rows))
+def interactions(rows):
+    return qgraph.read_interactions(synthetic.interactions(rows))
+
+
+def measure(platform, task, options, rows):
+    jax.config.update("jax_platforms", platform)
+    posts = task is ours.sweep
+    data = uem.read_posts(synthetic.posts(rows, vocabulary=2000)) if posts else interactions(rows)
     result, memory = task(data, **options), jax.devices()[0].memory_stats()
-    peak = f", {memory['peak_bytes_in_use'] / 2**30:.1f} GB" if memory else ""
-    return f"{result['seconds']:.3g} (+{result['start-up']:.1f}){peak}"
+    return result | {"GB": memory["peak_bytes_in_use"] / 2**30 if memory else None}
+
+
+def geometric(python, rows, batch_size):
+    data, options = interactions(rows), {"batch_size": batch_size, "device": "cuda"}
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "data.npz"
+        np.savez(file, train=np.stack([data.user, data.item]), shape=data.shape)
+        return run_task(python, "peers.graphs", "geometric_epoch", file, options)["seconds"]
+
+
+def compare(task, options, rows, peers):
+    cpu, gpu = (in_fresh_process(measure, name, task, options, rows) for name in ("cpu", None))
+    row = {
+        "GPU, s": f"{gpu['seconds']:.3g}",
+        "first call adds, s": f"{gpu['start-up']:.1f}",
+        "GPU's peak GB": f"{gpu['GB']:.2f}",
+        "CPU, s": f"{cpu['seconds']:.3g}",
+        "times faster": f"{cpu['seconds'] / gpu['seconds']:.3g}",
+    }
+    if peers and options.get("model") == "lightgcn":
+        seconds = geometric(peers, rows, options["batch_size"])
+        row["PyG on the GPU, s"] = f"{seconds:.3g}"
+        row["times faster than PyG"] = f"{seconds / gpu['seconds']:.3g}"
+    print(row, file=sys.stderr, flush=True)
+    return row
 
 
 def gpu_name():
@@ -42,13 +70,11 @@ def gpu_name():
 
 
 if __name__ == "__main__":
-    rows = int(sys.argv[1]) if sys.argv[1:] else 400_000
-    gpu = in_fresh_process(gpu_name)  # this process must not take the GPU's memory
-    setups = SETUPS if gpu else {"CPU": SETUPS["CPU"]}
-    table = {
-        name: {
-            label: in_fresh_process(measure, setup, *task, rows) for label, setup in setups.items()
-        }
-        for name, task in TASKS.items()
-    }
-    show(f"{gpu or 'No GPU found'}: seconds (and what the first call adds), {rows:,} rows", table)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=400_000)
+    parser.add_argument("--peers", help="a Python that has PyTorch Geometric with CUDA")
+    given = parser.parse_args()
+    # This process must not take the GPU's memory.
+    gpu = in_fresh_process(gpu_name) or sys.exit("JAX finds no GPU.")
+    table = {name: compare(*task, given.rows, given.peers) for name, task in TASKS.items()}
+    show(f"{gpu}, {given.rows:,} rows", table)

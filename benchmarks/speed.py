@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 from functools import cache
@@ -13,6 +12,7 @@ import numpy as np
 import qgraph
 import uem
 from benchmarks.store import show
+from benchmarks.timing import run_task
 from uem.data.posts import FIELDS
 
 PYRO = ("Pyro, 5,000 steps", "topics", "pyro_recipe", {})
@@ -94,14 +94,6 @@ def arrays(name):
         return {"train": np.stack([data.user, data.item]), "shape": data.shape}
     posts = uem.dataset(name) if name == "kyoto" else None
     return {field: posts.rows(field) for field in FIELDS} if posts else {}
-
-
-def run_task(python, module, task, file, options):
-    command = [python, "-m", f"benchmarks.{module}", task, file, json.dumps(options)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{task} failed:\n{done.stderr[-3000:]}")
-    return json.loads(done.stdout.splitlines()[-1])
 
 
 def main(folder):

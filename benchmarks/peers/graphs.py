@@ -53,13 +53,14 @@ def recbole_epoch(data, model, batch_size):
     return timed(steps, scale=data["train"].shape[1] / batch_size / (TIMED_STEPS // 3))
 
 
-def geometric_epoch(data, batch_size):
+def geometric_epoch(data, batch_size, device="cpu"):
     """The quickest adjacency format, normalised once, with fused Adam and unchecked negatives."""
     import torch
     from torch_geometric.nn import LightGCN
     from torch_geometric.nn.conv.gcn_conv import gcn_norm
     from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
+    torch.set_default_device(device)
     users, items = map(int, data["shape"])
     pairs = torch.as_tensor(data["train"]).long() + torch.tensor([[0], [users]])
     both_ways = torch.cat([pairs, pairs.flip(0)], dim=1)
@@ -77,13 +78,16 @@ def geometric_epoch(data, batch_size):
         network.recommendation_loss(*scores, node_id=torch.cat([user, seen, unseen])).backward()
         optimizer.step()
 
+    def steps(graph, count):
+        for _ in range(count):
+            step(*graph)
+        torch.get_device_module(device).synchronize()
+
     matrices = (to(*edges, users + items) for to in (to_torch_csr_tensor, to_torch_coo_tensor))
     graphs = [edges, *((matrix,) for matrix in matrices)]
-    best = min(graphs, key=lambda graph: timed(lambda: step(*graph), 1)["seconds"])
-    steps = TIMED_STEPS // 3
-    return timed(
-        lambda: [step(*best) for _ in range(steps)], 2, pairs.shape[1] / batch_size / steps
-    )
+    count = TIMED_STEPS // 3 if device == "cpu" else 4 * TIMED_STEPS
+    best = min(graphs, key=lambda graph: timed(lambda: steps(graph, count // 4), 1)["seconds"])
+    return timed(lambda: steps(best, count), 2, pairs.shape[1] / batch_size / count)
 
 
 def als(train, **settings):
