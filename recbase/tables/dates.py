@@ -58,6 +58,15 @@ def readings(text: str) -> tuple[date | None, ...]:
     return (None,) * 3
 
 
+def first_days(text: pd.Series) -> pd.Series | None:
+    """`2024-05`, `5/2024` or `may 2024` as the month's first day; None for other dates."""
+    months = text.str.fullmatch(r"\d{4}[-/年] ?\d\d?月?|(\d\d?|[a-z]{3,9})[-/., ]+\d{4}")
+    if (~months & (text != "")).sum() > months.sum() // 100:
+        return None
+    year_first = text.str.replace(r"^(\w+)[-/., ]+(\d{4})$", r"\2 \1", regex=True)
+    return (year_first + " 1").where(months, "?")
+
+
 def read_dates(text: pd.Series, column: pd.Series, order: str | None) -> np.ndarray:
     """datetime64[D] of `text`, NaT where it is no date. One order must serve the whole column."""
     rows, spellings = pd.factorize(text)

@@ -53,6 +53,13 @@ def test_unix_times_in_any_unit(moments, unit):
     assert (times.offset == 0).all()
 
 
+@given(moments, st.sampled_from(["%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%b-%Y", "%Y年%m月"]))
+def test_months_without_days(moments, spelling):
+    times = read_times(pd.Series([*(m.strftime(spelling) for m in moments), ""]))
+    np.testing.assert_array_equal(times.written, np.array([*moments, "NaT"], "M8[M]"))
+    assert not (times.has_days or times.has_clock.any())
+
+
 def test_offsets_spreadsheet_days_and_eras():
     times = read_times(pd.Series(["2024-01-31T23:30:00+09:00", "2024-01-31 23:30 -0500", ""]))
     assert times.instants.astype(str).tolist() == [

@@ -61,6 +61,16 @@ def test_frequency_cuts():
     assert len(posts.ids["activity"]) == 1
 
 
+def test_months_without_days_have_seasons_but_no_weekdays():
+    frame = pd.DataFrame({"user": "u", "place": "p", "time": ["2024-05", "2023-12"], "words": "w"})
+    assert uem.read_posts(frame, slots="season").to_frame()["time"].tolist() == [
+        "Mar-May",
+        "Dec-Feb",
+    ]
+    with pytest.raises(uem.InputError, match="no days"):
+        uem.read_posts(frame, slots="weekday")
+
+
 @pytest.mark.parametrize(
     ("kind", "slot"),
     [

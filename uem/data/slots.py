@@ -116,6 +116,8 @@ def read_slots(
             f"{column.name} is in UTC, and slots={kind!r} needs local time. "
             "Say where the posts were made with timezone= (--timezone), such as Asia/Tokyo or UTC."
         )
+    if kind == "weekday" and not times.has_days:
+        raise InputError(f"{column.name} has months but no days, which slots='weekday' needs.")
     known = ~np.isnat(local)
     if kind in ("hour", "part-of-day") and not (known := known & times.has_clock).any():
         raise InputError(f"{column.name} has no times of day, which slots={kind!r} needs.")
