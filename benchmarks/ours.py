@@ -97,7 +97,7 @@ def sweep(posts, method):
     counts = jax.device_put(cavi.starting_counts(problem, Effort(1, 1, 0), 0, tries=1))
     jax.clear_caches()  # so that the first call compiles
     fixed, count = (problem.blocks, problem.rows, problem.layout.shapes), cavi.SWEEPS_A_CALL
-    start = cavi.State(counts, np.int32(0), np.zeros(count, np.float32))
+    start = cavi.State.of(counts, 0)
     state = gibbs.State(jax.random.key(0), counts, counts)
     work = {
         "cavi": lambda: cavi.sweeps(start, *fixed, 0, count, -np.inf),

@@ -28,19 +28,21 @@ class Chunks(NamedTuple):
     def of(cls, matrix: csr_array, rows: int, entries: int) -> "Chunks":
         """On the host, with empty rows up to `rows`, in chunks that suit about `entries`."""
         length = 16 if entries > 8 * rows else 8
-        bounds = pad(matrix.indptr, rows + 1, fill=matrix.nnz)
-        values, columns = np.append(matrix.data.astype(np.float32), np.float32(0)), matrix.indices
+        bounds = pad(matrix.indptr.astype(np.int32), rows + 1, fill=matrix.nnz)
         extra = np.maximum(np.diff(bounds) - 1, 0) // length
         owners = np.repeat(np.arange(rows, dtype=np.int32), extra)
         nth = np.arange(len(owners)) - (np.cumsum(extra) - extra)[owners] + 1
-        starts = bounds[owners] + length * nth
+        starts = (bounds[owners] + length * nth).astype(np.int32)
         # Chunks that read the same band of the table go together.
-        order = np.argsort(columns[starts] // BAND, kind="stable")
+        order = np.argsort(matrix.indices[starts] // BAND, kind="stable")
         owners, room = owners[order], roomy_size(len(owners))
-        entry = np.append(bounds[:-1], starts[order])[:, None] + np.arange(length)
-        entry[entry >= np.append(bounds[1:], bounds[owners + 1])[:, None]] = matrix.nnz
-        entry = pad(entry, rows + room, fill=matrix.nnz)
-        return cls(values[entry], np.append(columns, 0).astype(np.int32)[entry], pad(owners, room))
+        starts = pad(np.append(bounds[:-1], starts[order]), rows + room)
+        ends = pad(np.append(bounds[1:], bounds[owners + 1]), rows + room)
+        entry = starts[:, None] + np.arange(length, dtype=np.int32)
+        entry[entry >= ends[:, None]] = matrix.nnz
+        values = pad(matrix.data.astype(np.float32, copy=False), matrix.nnz + 1)[entry]
+        columns = pad(matrix.indices.astype(np.int32, copy=False), matrix.nnz + 1)[entry]
+        return cls(values, columns, pad(owners, room))
 
     @property
     def rows(self) -> int:

@@ -14,7 +14,7 @@ from recbase.sparse.chunks import Chunks
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Sparse:
-    """Multiplies float32 tables. Rows are dealt to the devices in turn, to even out entries."""
+    """Multiplies finite float32 tables. Devices are dealt rows in turn, to even out entries."""
 
     matrix: Chunks
     transpose: Chunks

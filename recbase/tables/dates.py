@@ -58,13 +58,20 @@ def readings(text: str) -> tuple[date | None, ...]:
     return (None,) * 3
 
 
-def first_days(text: pd.Series) -> pd.Series | None:
-    """`2024-05`, `5/2024` or `may 2024` as the month's first day; None for other dates."""
+def with_first_days(text: pd.Series, column: pd.Series) -> pd.Series | None:
+    """`2024-05`, `5/2024` or `may 2024` as the month's first day; None if most dates have days."""
     months = text.str.fullmatch(r"\d{4}[-/年] ?\d\d?月?|(\d\d?|[a-z]{3,9})[-/., ]+\d{4}")
-    if (~months & (text != "")).sum() > months.sum() // 100:
+    if 2 * months.sum() <= (text != "").sum():
         return None
+    spellings = pd.Series(text[months].unique())
+    spans = (spellings.str[2:4] + spellings.str[5:]).isin(
+        f"{n:02}{(n + 1) % 100:02}" for n in range(100)
+    )
+    if spans.all() or spellings.str.fullmatch(r"\d{4}[-/][1-4]|[1-4][-/]\d{4}").all():
+        problem = "may be a month, a quarter or a span of years. Write months like May 2024."
+        raise bad_cell(column, months.to_numpy(), problem)
     year_first = text.str.replace(r"^(\w+)[-/., ]+(\d{4})$", r"\2 \1", regex=True)
-    return (year_first + " 1").where(months, "?")
+    return text.mask(months, year_first + " 1")
 
 
 def read_dates(text: pd.Series, column: pd.Series, order: str | None) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recbase.errors import require_choice
 from recbase.tables.cells import as_text, bad_cell, plain_numbers
-from recbase.tables.dates import DATE_ORDERS, first_days, read_dates
+from recbase.tables.dates import DATE_ORDERS, read_dates, with_first_days
 
 CLOCK = (
     r"^(?P<before>.*?)(?:^|[\s,_]+|t|日)(?:(?P<half>午前|午後)\s*)?"
@@ -85,8 +85,8 @@ def _of_numbers(numbers: np.ndarray) -> Times | None:
 
 def _of_text(text: pd.Series, column: pd.Series, order: str | None) -> Times:
     text = text.str.normalize("NFKC").str.lower()
-    if (months := first_days(text)) is not None:
-        return _naive(read_dates(months, column, order))._replace(has_days=False)
+    if (dated := with_first_days(text, column)) is not None:
+        return _of_text(dated, column, order)._replace(has_days=False)
     text = text.str.replace(r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3", regex=True)  # EXIF
     text = text.str.replace(r"^(\d{8})t(\d\d)(\d\d)", r"\1 \2:\3:", regex=True)
     text = text.str.replace(r"\s(\d\d?)\s*([ap]m)\b", r" \1:00 \2", regex=True)

@@ -60,6 +60,20 @@ def test_months_without_days(moments, spelling):
     assert not (times.has_days or times.has_clock.any())
 
 
+def test_months_are_not_guessed_from_spans_or_quarters():
+    for texts in (["2009/10", "2011/12"], ["2024-1", "2024-4"]):
+        with pytest.raises(InputError, match="a quarter or a span"):
+            written(*texts)
+    found = written("2009/10", "2024-1", "2024-05", "2024-06-17", "0")
+    assert [day[:10] for day in found] == [
+        "2009-10-01",
+        "2024-01-01",
+        "2024-05-01",
+        "2024-06-17",
+        "NaT",
+    ]
+
+
 def test_offsets_spreadsheet_days_and_eras():
     times = read_times(pd.Series(["2024-01-31T23:30:00+09:00", "2024-01-31 23:30 -0500", ""]))
     assert times.instants.astype(str).tolist() == [

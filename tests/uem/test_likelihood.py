@@ -117,6 +117,12 @@ def test_gamma_draws(shape):
     assert stats.kstest(logs, stats.loggamma(shape).cdf).pvalue > 0.01
 
 
+def test_gamma_draws_end_whatever_the_shapes():
+    shapes = np.tile(np.array([0, 1e-40, 1, np.nan, np.inf], "f4"), 50)
+    logs = jax.jit(dirichlet.log_gamma_draw)(jax.random.key(0), shapes)
+    np.testing.assert_array_equal(np.isfinite(logs), np.isfinite(shapes))
+
+
 def test_the_divergence_is_that_of_dirichlets():
     rows, counts = Rows(np.zeros(3, int), np.ones(3)), np.array([2.0, 0.0, 5.5])
     found = dirichlet.divergence(counts, dirichlet.mean_log(counts, rows, 1), rows, 1)

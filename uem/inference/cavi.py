@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -37,12 +37,14 @@ def sweep(
 
 
 class State(NamedTuple):
-    counts: jax.Array  # [cells]
-    done: jax.Array  # sweeps since annealing ended, and so negative until then
-    elbos: jax.Array  # [SWEEPS_A_CALL], those of the latest sweeps
+    counts: Any  # [cells]
+    done: Any  # sweeps since annealing ended, and so negative until then
+    elbos: Any  # [SWEEPS_A_CALL], those of the latest sweeps
+    converged: Any
 
-    def converged(self, tolerance: float) -> jax.Array:
-        return (self.done > 3) & (self.elbos[-1] - self.elbos[-4] < 3 * tolerance)
+    @classmethod
+    def of(cls, counts: jax.Array, warmup: int) -> "State":
+        return cls(counts, np.int32(-warmup), np.zeros(SWEEPS_A_CALL, np.float32), np.False_)
 
 
 @partial(jax.jit, static_argnames="shapes")
@@ -60,9 +62,11 @@ def sweeps(
     def step(state: State) -> State:
         heat = jnp.maximum(-state.done, 0).astype(jnp.float32) / jnp.maximum(warmup, 1)
         counts, elbo = sweep(state.counts, blocks, rows, shapes, heat)
-        return State(counts, state.done + 1, jnp.append(state.elbos[1:], elbo))
+        elbos = jnp.append(state.elbos[1:], elbo)
+        level = (state.done >= 3) & (elbo - elbos[-4] < 3 * tolerance)
+        return State(counts, state.done + 1, elbos, level)
 
-    return jax.lax.while_loop(lambda s: (s.done < until) & ~s.converged(tolerance), step, state)
+    return jax.lax.while_loop(lambda state: (state.done < until) & ~state.converged, step, state)
 
 
 def ascend(problem: Problem, effort: Effort, run: int) -> Start:
@@ -73,18 +77,14 @@ def ascend(problem: Problem, effort: Effort, run: int) -> Start:
     """
     warmup = effort.warmup * (run % 2 == 0)
     fixed = problem.blocks, problem.rows, problem.layout.shapes, warmup
-    blank = np.int32(-warmup), np.zeros(SWEEPS_A_CALL, np.float32)
-    state = State(initial_counts(problem, effort, run), *problem.devices.copy(blank))
+    state = problem.devices.copy(State.of(initial_counts(problem, effort, run), warmup))
     trace: list[float] = []
-    tolerance = effort.tolerance * problem.total_weight
-    done, converged = -warmup, False
-    while done < effort.steps and not converged:
-        state = sweeps(state, *fixed, min(done + SWEEPS_A_CALL, effort.steps), tolerance)
-        now = State(state.counts, *jax.device_get(state[1:]))
-        done, converged = int(now.done), bool(now.converged(tolerance))
-        fresh = now.elbos[SWEEPS_A_CALL - (done - len(trace)) :]
-        trace += [float(elbo) / problem.total_weight for elbo in fresh]
-    return Start(np.asarray(state.counts), trace, converged)
+    while (done := int(state.done)) < effort.steps and not state.converged:
+        until = min(done + SWEEPS_A_CALL, effort.steps)
+        state = sweeps(state, *fixed, until, effort.tolerance * problem.total_weight)
+        fresh = state.elbos.tolist()[SWEEPS_A_CALL - (int(state.done) - len(trace)) :]
+        trace += [elbo / problem.total_weight for elbo in fresh]
+    return Start(np.asarray(state.counts), trace, bool(state.converged))
 
 
 def starting_counts(problem: Problem, effort: Effort, run: int, tries: int = 3) -> np.ndarray:

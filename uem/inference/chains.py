@@ -13,6 +13,7 @@ from uem.model.likelihood import total_log_likelihood
 
 KEPT_NUMBERS = 2**26  # 256 MB of draws, over all chains
 FEWEST_DRAWS = 25
+WARMUP_A_CALL = 10
 
 State = TypeVar("State")
 
@@ -45,8 +46,8 @@ def run_chains(
 
         for chain in range(effort.runs):
             state = start(chain)
-            for done in range(0, effort.warmup, thin):
-                state, _ = steps(state, min(thin, effort.warmup - done))
+            for done in range(0, effort.warmup, WARMUP_A_CALL):
+                state, _ = steps(state, min(WARMUP_A_CALL, effort.warmup - done))
             for kept in range(log_draws.shape[1]):
                 state, draw = steps(state, thin)
                 log_draws[chain, kept] = draw.log_cells

@@ -50,9 +50,10 @@ def _attempt(key: jax.Array, shape: jax.Array) -> jax.Array:
 
 def log_gamma_draw(key: jax.Array, shape: jax.Array) -> jax.Array:
     """Logs of Gamma(shape) draws. `jax.random.loggamma` takes the entries one by one on a CPU."""
+    shape = jnp.maximum(shape, 1e-30)  # keeps the logs finite
 
     def rejected(logs: jax.Array) -> jax.Array:
-        return jnp.isnan(logs) & (shape > 0) & jnp.isfinite(shape)
+        return jnp.isnan(logs) & jnp.isfinite(shape)
 
     def retry(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         # Under 5% are rejected, so four more tries at those nearly always finish the job.
