@@ -16,6 +16,7 @@ from qgraph.models.registry import MODELS
 from qgraph.models.task import Task
 from qgraph.models.trained import WALK_SETTINGS
 from qgraph.recommender import Recommender
+from recbase.compiled import make_room_to_compile
 from recbase.devices import Devices
 from recbase.errors import InputError, listing, require_choice, require_count
 from recbase.files import PathLike, check_output
@@ -54,6 +55,7 @@ def fit(
             f"{model} has no setting {listing(sorted(unknown))}. "
             f"It has {listing(method.settings, 40) or 'none'}."
         )
+    make_room_to_compile()
     data = as_interactions(data)
     path = check_output(checkpoint) if checkpoint else None
     task, seen = (

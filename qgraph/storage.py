@@ -12,6 +12,7 @@ from qgraph.models.scorers import Filter, ItemWeights, Popularity, Vectors
 from qgraph.models.task import Outcome
 from qgraph.recommender import Recommender
 from recbase.archive import Arrays, expect, expect_ids, expect_shapes, read_archive, write_archive
+from recbase.compiled import make_room_to_compile
 from recbase.files import PathLike
 from recbase.sparse import Sparse
 
@@ -49,6 +50,7 @@ def save(model: Recommender, path: PathLike) -> None:
 
 def load(path: PathLike) -> Recommender:
     """Open a file that `Recommender.save` wrote. Nothing in it is ever run."""
+    make_room_to_compile()
     return read_archive(path, KIND, _build)
 
 

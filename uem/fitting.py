@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from recbase.compiled import make_room_to_compile
 from recbase.devices import Devices
 from recbase.errors import InputError, listing, require_choice
 from uem.data.read import as_posts
@@ -95,6 +96,7 @@ def fit(
     usual = PROGRAM_EFFORT if program and method == "svi" else EFFORTS[method]
     effort = replace(usual, **changes, seed=seed, progress=progress)
 
+    make_room_to_compile()
     posts, trials = as_posts(posts), pd.DataFrame()
     if valid is not None:
         valid = as_posts(valid, like=posts).numbered_like(posts)

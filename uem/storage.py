@@ -14,6 +14,7 @@ from recbase.archive import (
     read_archive,
     write_archive,
 )
+from recbase.compiled import make_room_to_compile
 from recbase.files import PathLike
 from recbase.tables.report import Report
 from uem.data.posts import FIELDS, Conventions, Posts
@@ -61,6 +62,7 @@ def save(fit: Fit, path: PathLike) -> None:
 
 def load(path: PathLike) -> Fit:
     """Open a file that `Fit.save` wrote. Nothing in it is ever run."""
+    make_room_to_compile()
     return read_archive(path, KIND, _build)
 
 
